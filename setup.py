@@ -1,0 +1,50 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "beacon_localization"
+EXECUTABLES = {
+    "range_calibration": "nodes.range_calibration",
+    "line_extraction": "nodes.line_extraction",
+    "marker_detection": "nodes.marker_detection",
+    "localization": "nodes.localization",
+    "all_in_one": "nodes.all_in_one",
+    "simulated_beacons": "simulation.beacon_node",
+    "simulated_driver": "simulation.driver_node",
+    "gazebo_bridge": "simulation.bridge_node",
+    "beaconloc": "cli.app",
+}
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    description="Indoor localization from beacon ranges, wheels, camera markers and walls",
+    license="Apache-2.0",
+    python_requires=">=3.11",
+    package_dir={"": "src"},
+    packages=find_packages("src"),
+    package_data={NAME: ["py.typed", "*/templates/*", "*/*.yaml"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.*")),
+    ],
+    install_requires=[
+        "numpy>=1.26",
+        "scipy>=1.11",
+        "PyYAML>=6",
+        "opencv-python-headless>=4.6",
+        "rosbags>=0.11,<0.12",
+        "typer>=0.15",
+        "tqdm>=4.60",
+        "matplotlib>=3.6",
+        "Jinja2>=3.1",
+    ],
+    extras_require={"test": ["pytest"], "benchmarks": ["filterpy", "gtsam", "scikit-image"]},
+    entry_points={
+        "console_scripts": [
+            f"{name} = {NAME}.{module}:main" for name, module in EXECUTABLES.items()
+        ]
+    },
+)

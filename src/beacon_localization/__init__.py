@@ -1,0 +1,1 @@
+"""Indoor localization from beacon ranges, wheels, camera markers and walls."""

@@ -1,0 +1,107 @@
+"""The best path and calibration that a whole recording supports."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ..estimation import batch
+from ..estimation.gaussian import Array, wrap
+from ..localizer.estimate import FRAME_VARIANCE, Status
+from ..localizer.journal import Entry, Journal
+from ..localizer.judge import wheel_lead
+from ..localizer.learned import as_record
+from ..localizer.localizer import CALIBRATING_TRAVEL, Localizer
+from ..localizer.tracker import UNKNOWN_HEADING
+from ..record import Calibration
+from ..scoring import Path, interpolate
+from .keyframes import Keyframes
+from .problem import Problem
+
+NOTICED_SECONDS = 1.0
+"""About how long it takes the filter to see that it is lost."""
+
+
+class Residual(NamedTuple):
+    entry: Entry
+    error: Array
+    """Measured less predicted, from the smoothed path and calibration."""
+
+
+class Smoothed(NamedTuple):
+    path: Path
+    calibration: Calibration
+    residuals: list[Residual]
+
+
+def smooth(localizer: Localizer) -> Smoothed:
+    """Solve the journal of a localizer that has had a fix. The path has a row for every step."""
+    journal, tracker = localizer.journal, localizer.tracker
+    assert journal is not None
+    frames = Keyframes(journal.steps, journal.stalled)
+    guess, breaks = _first_guess(journal, frames, wheel_lead(localizer.blocks()))
+    problem = Problem(frames, _usable(journal.entries), tracker, guess, breaks)
+    problem.solve()
+    blocks = problem.learned()
+    calibration = tracker.calibration
+    if tracker.travel >= CALIBRATING_TRAVEL:
+        calibration = as_record(calibration, blocks, tracker.bank.noise.sigmas())
+    residuals = [
+        Residual(entry, error)
+        for entries, factors in problem.readings.values()
+        for entry, error in zip(entries, batch.residuals(factors, problem.x), strict=True)
+    ]
+    return Smoothed(path_of(problem, frames, wheel_lead(blocks)), calibration, residuals)
+
+
+def path_of(problem: Problem, frames: Keyframes, lead: float) -> Path:
+    """Every step's pose: odometry from the keyframes on either side, blended."""
+    moments = frames.stamps - lead
+    position, poses = frames.position(moments), problem.poses()
+    before = position.astype(int)
+    after = np.minimum(before + 1, len(frames) - 1)
+    forward = frames.carry(poses[before], before, moments)
+    gap = frames.carry(poses[after], after, moments) - forward
+    gap[:, 2] = wrap(gap[:, 2])
+    blended = forward + (position - before)[:, None] * gap
+    blended[:, 2] = wrap(blended[:, 2])
+    covariances = problem.pose_covariances()[position.round().astype(int)] + FRAME_VARIANCE
+    shrink = np.sqrt(np.minimum(UNKNOWN_HEADING / covariances[:, 2, 2], 1.0))[:, None]
+    covariances[:, 2, :] *= shrink
+    covariances[:, :, 2] *= shrink
+    return Path(frames.stamps, blended, covariances)
+
+
+def _usable(entries: list[Entry]) -> list[Entry]:
+    """Not what matched no wall, nor any range of a beacon that was mostly set aside."""
+    heard = Counter(entry.reading.link for entry in entries)
+    doubted = Counter(r.link for r, outcome in entries if outcome and outcome.verdict == "doubted")
+    return [
+        Entry(reading, outcome)
+        for reading, outcome in entries
+        if 2 * doubted[reading.link] < heard[reading.link]
+        and not (outcome and outcome.verdict in ("doubted", "no wall there"))
+    ]
+
+
+def _first_guess(journal: Journal, frames: Keyframes, lead: float) -> tuple[Array, Array]:
+    """The filter's path where it was sure; elsewhere, odometry back from where it next was."""
+    estimates = [estimate for estimate in journal.estimates if estimate]
+    path = Path.of(estimates)
+    stamps = frames.stamps[frames.indices]
+    guess = interpolate(np.column_stack([path.stamps, path.poses]), stamps + lead)
+    good = (Status.TRACKING, Status.DEAD_RECKONING)
+    sure = np.array([e.status in good and e.covariance[2, 2] < 0.3**2 for e in estimates])
+    lost = np.array([estimate.status is Status.LOST for estimate in estimates])
+    if not sure.any():
+        sure[-1] = True
+    trusted = np.interp(stamps + lead, path.stamps, sure, left=0.0) == 1.0
+    onsets = path.stamps[1:][lost[1:] & ~lost[:-1]]
+    breaks = np.maximum(np.searchsorted(stamps, onsets - NOTICED_SECONDS, side="right") - 1, 0)
+    for first, onset in zip(breaks, onsets, strict=True):
+        trusted[first + 1 : np.searchsorted(stamps, onset) + 1] = False
+    keys = np.arange(len(frames))
+    following = np.minimum.accumulate(np.where(trusted, keys, keys[-1])[::-1])[::-1]
+    carried = frames.carry(guess[following], following, stamps)
+    wheels = np.append(frames.steered_by, "-") != ""
+    return np.where(wheels[:, None], carried, guess), breaks

@@ -1,0 +1,1 @@
+"""Estimators that know no sensor: least squares, RANSAC, filters and smoothers."""

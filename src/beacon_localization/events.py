@@ -1,0 +1,69 @@
+"""What sensors tell the localizer. Everything is in the base frame, in SI units."""
+
+from typing import NamedTuple
+
+from .estimation.gaussian import Array
+from .geometry import Pose
+
+
+class Odometry(NamedTuple):
+    stamp: float
+    pose: Pose
+
+
+class WheelAngles(NamedTuple):
+    stamp: float
+    left: float
+    right: float
+
+
+class Gyro(NamedTuple):
+    stamp: float
+    rate: float
+    heading: float
+    """The IMU's own yaw; NaN where it gives none."""
+
+
+class Range(NamedTuple):
+    stamp: float
+    beacon: str
+    distance: float
+    variance: float = 0.0
+    """Zero where the driver states none."""
+    antenna: tuple[float, float, float] = (0.0, 0.0, 0.0)
+
+
+class Sighting(NamedTuple):
+    """A marker's centre, seen from `camera` and measured in the level plane."""
+
+    stamp: float
+    marker: str
+    distance: float
+    bearing: float
+    camera: Pose = Pose()
+    distance_sigma: float = 0.0
+    """This and the next are zero where the detector states none."""
+    bearing_sigma: float = 0.0
+    facing: float = 0.0
+    """Where the printed side looks, from the camera's axis; unknown where its sigma is zero."""
+    facing_sigma: float = 0.0
+
+
+class Lines(NamedTuple):
+    """The straight segments of one scan."""
+
+    stamp: float
+    ends: Array  # (n, 2 ends, 2), in the scanner's frame
+    covariances: Array  # (n, 2, 2), of the two ends across their segment
+    scanner: Pose = Pose()
+
+
+class PoseHint(NamedTuple):
+    """The user says where the robot is."""
+
+    pose: Pose
+    covariance: Array
+
+
+Motion = Odometry | WheelAngles | Gyro
+Observation = Range | Sighting | Lines

@@ -1,0 +1,1 @@
+"""Site, parameter, calibration, table and bag files."""

@@ -1,0 +1,97 @@
+"""Poses in the plane, and the mounts of sensors in space. Quaternions are x, y, z, w."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from .estimation.gaussian import Array, wrap
+
+
+class Pose(NamedTuple):
+    x: float = 0.0
+    y: float = 0.0
+    yaw: float = 0.0
+
+    def then(self, step: Pose) -> Pose:
+        """Where `step`, given in this pose's frame, ends."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        return Pose(
+            self.x + cos * step.x - sin * step.y,
+            self.y + sin * step.x + cos * step.y,
+            self.yaw + step.yaw,
+        )
+
+    def to(self, other: Pose) -> Pose:
+        """The step from here to `other`. The turn is not wrapped."""
+        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
+        east, north = other.x - self.x, other.y - self.y
+        return Pose(cos * east + sin * north, cos * north - sin * east, other.yaw - self.yaw)
+
+    def inverse(self) -> Pose:
+        return self.to(Pose())
+
+    def wrapped(self) -> Pose:
+        return Pose(self.x, self.y, wrap(self.yaw))
+
+    def place(self, points: Array) -> Array:
+        """Points (..., 2) of this pose's frame, in its parent's."""
+        return points @ rotation(self.yaw).T + (self.x, self.y)
+
+
+def rotation(angle: float) -> Array:
+    cos, sin = math.cos(angle), math.sin(angle)
+    return np.array([[cos, -sin], [sin, cos]])
+
+
+def arc(distance: float, turn: float) -> Pose:
+    """The step along a circular arc."""
+    half = turn / 2
+    chord = distance * (math.sin(half) / half if half else 1.0)
+    return Pose(chord * math.cos(half), chord * math.sin(half), turn)
+
+
+def yaw_of(x: float, y: float, z: float, w: float) -> float:
+    """NaN for what is no rotation, such as the all-zero quaternion."""
+    if not 0.25 < x * x + y * y + z * z + w * w < 4.0:
+        return math.nan
+    return math.atan2(2.0 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def fit_rigid(source: Array, target: Array) -> Pose:
+    """The pose that lays the points `source` best onto `target`."""
+    source_centre, target_centre = source.mean(axis=0), target.mean(axis=0)
+    moments = (source - source_centre).T @ (target - target_centre)
+    yaw = math.atan2(moments[0, 1] - moments[1, 0], moments[0, 0] + moments[1, 1])
+    x, y = target_centre - rotation(yaw) @ source_centre
+    return Pose(float(x), float(y), yaw)
+
+
+class Mount(NamedTuple):
+    """A frame's place and attitude in its parent."""
+
+    translation: Array
+    rotation: Array
+
+    @staticmethod
+    def from_offset(offset: Sequence[float] = ()) -> Mount:
+        """From x, y, z, roll, pitch, yaw; what is left out is zero."""
+        values = np.pad(np.array(offset, dtype=float), (0, 6 - len(offset)))
+        return Mount(values[:3], Rotation.from_euler("xyz", values[3:]).as_matrix())
+
+    def then(self, child: Mount) -> Mount:
+        return Mount(self.place(child.translation), self.rotation @ child.rotation)
+
+    def inverse(self) -> Mount:
+        return Mount(-self.rotation.T @ self.translation, self.rotation.T)
+
+    def place(self, points: Array) -> Array:
+        return points @ self.rotation.T + self.translation
+
+    def planar(self) -> Pose:
+        yaw = math.atan2(self.rotation[1, 0], self.rotation[0, 0])
+        return Pose(float(self.translation[0]), float(self.translation[1]), yaw)

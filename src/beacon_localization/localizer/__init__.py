@@ -1,0 +1,1 @@
+"""Events in, estimates out. No clock and no I/O."""

@@ -1,0 +1,113 @@
+"""Who is in the bank of filters: the leader, its noise probes, and rival hypotheses."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ..estimation.gaussian import Array, Gaussian, merge, wrap_at
+from .noise import ProcessNoise
+from .state import POSE, State
+
+MAX_HYPOTHESES = 64
+YAW = (2,)
+
+
+class Hypothesis(NamedTuple):
+    """What a member assumes, beside its pose."""
+
+    doubted: str | None = None
+    """A beacon that is not where the site says, or whose ranges are off for another reason."""
+    stalled: bool = False
+    """The wheels turn but do not move the robot."""
+    relocated: bool = False
+    """It was started afresh from the measurements alone."""
+    expires: float = math.inf
+    """The time, and next the distance driven, after which it goes unless it is gaining."""
+    expires_after: float = math.inf
+
+    def assumes_same(self, other: "Hypothesis") -> bool:
+        return (self.doubted, self.stalled) == (other.doubted, other.stalled)
+
+
+class Bank:
+    """Rows of `state`: the leader, one probe for each noise term, then the rivals.
+
+    Hypothesis 0 is the leader, and `log_odds` are against it.
+    """
+
+    def __init__(self, noise: ProcessNoise) -> None:
+        self.noise = noise
+        self.state = State(1 + len(noise.terms))
+        self.hypotheses = [Hypothesis()]
+        self.log_odds = np.zeros(1)
+        self._arrange()
+
+    @property
+    def leader(self) -> Hypothesis:
+        return self.hypotheses[0]
+
+    def variances(self, terms: tuple[str, ...]) -> Array:
+        """(rows, terms): the size of these noise terms in each row."""
+        if terms not in self._variances:
+            columns = [self.noise.terms.index(term) for term in terms]
+            self._variances[terms] = self.noise.variances(len(self.by_row))[:, columns]
+        return self._variances[terms]
+
+    def weigh(self, log_likelihoods: Array, learn: bool) -> None:
+        self.log_odds += log_likelihoods[self.rows] - log_likelihoods[0]
+        if learn and self.noise.learn(log_likelihoods):
+            self._variances.clear()
+
+    def spawn(self, parent: int, hypotheses: Sequence[Hypothesis], log_odds: Array | float) -> slice:
+        """Add copies of `parent` that assume something else. Returns their rows."""
+        first, count = len(self.by_row), len(hypotheses)
+        self.state.select([*range(first), *[int(self.rows[parent])] * count])
+        self.hypotheses += hypotheses
+        self.log_odds = np.append(self.log_odds, np.broadcast_to(log_odds, count))
+        self._arrange()
+        return slice(first, first + count)
+
+    def keep(self, order: Sequence[int]) -> None:
+        """Keep these hypotheses. The first leads, and if it is new the probes follow it."""
+        rows = self.rows[list(order)].tolist()
+        size = 1 + len(self.noise.terms)
+        self.state.select([*(range(size) if order[0] == 0 else rows[:1] * size), *rows[1:]])
+        self.hypotheses = [self.hypotheses[index] for index in order]
+        self.log_odds = self.log_odds[list(order)] - self.log_odds[order[0]]
+        self._arrange()
+
+    def copy_leader(self, index: int) -> None:
+        for array in self.state.belief:
+            array[self.rows[index]] = array[0]
+
+    def poses(self) -> Gaussian:
+        """Each hypothesis's pose."""
+        mean, covariance = self.state.belief
+        return Gaussian(mean[self.rows, POSE], covariance[self.rows, POSE, POSE])
+
+    def distances(self) -> Array:
+        """The squared Mahalanobis distance of each hypothesis's pose from the leader's."""
+        mean, covariance = self.poses()
+        apart = wrap_at(mean - mean[0], YAW)
+        scaled = np.linalg.solve(covariance + covariance[0], apart[..., None])[..., 0]
+        return (apart * scaled).sum(axis=1)
+
+    def pose(self) -> Gaussian:
+        """The pose over all hypotheses that matter."""
+        if len(self.rows) == 1 or self.log_odds[1:].max() < -7.0:
+            mean, covariance = self.state.belief
+            return Gaussian(mean[0, POSE], covariance[0, POSE, POSE])
+        return merge(self.weights(), self.poses(), YAW)
+
+    def weights(self) -> Array:
+        weights = np.exp(self.log_odds - self.log_odds.max())
+        return weights / weights.sum()
+
+    def _arrange(self) -> None:
+        probes = len(self.noise.terms)
+        self.rows = np.array([0, *range(probes + 1, probes + len(self.hypotheses))])
+        self.by_row = [self.leader] * probes + self.hypotheses
+        self.stalled = np.array([hypothesis.stalled for hypothesis in self.by_row], dtype=float)
+        self._variances: dict[tuple[str, ...], Array] = {}

@@ -1,0 +1,109 @@
+"""Puts every stream on the odometry's clock, or on the first stream's where there is none."""
+
+import statistics
+from collections import deque
+from dataclasses import dataclass, field
+
+from .log import Log
+
+MAX_LATE = 1.3
+"""Readings older than this, in seconds, are dropped. A stream that always is has another clock."""
+MAX_EARLY = 1.0
+NOTABLE = 0.2
+"""Smaller offsets are left to the filter's time-offset states."""
+MAX_GAP = 2.0
+CONFIRMATIONS = 3
+
+
+class ClockRestartedError(Exception):
+    """Time went back for good: a bag looped, or a simulator was reset."""
+
+
+@dataclass
+class _Stream:
+    shift: float = 0.0
+    early: int = 0
+    leads: deque[float] = field(default_factory=lambda: deque(maxlen=41))
+    strays: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=500))
+
+
+class Clocks:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._master: str | None = None
+        self._stamp = self._arrival = 0.0
+        self._doubted: list[float] = []
+        self._streams: dict[str, _Stream] = {}
+
+    def now(self, arrival: float) -> float:
+        """The master clock's time at this time of arrival."""
+        return self._stamp + arrival - self._arrival
+
+    def align(self, stream: str, stamp: float, arrival: float) -> float | None:
+        """The stamp on the master clock. None for one that is too far off to be believed alone."""
+        if not 0.0 < stamp < 1e10:
+            self._log.notice(f"{stream}: no stamps, so the time of arrival is used")
+            stamp = arrival if self._master in (None, stream) else self.now(arrival)
+        if self._master is None or (stream == "wheels" != self._master):
+            self._master, self._stamp, self._arrival = stream, stamp, arrival
+        if stream == self._master:
+            return self._tick(stamp, arrival)
+        return self._follow(stream, stamp, arrival)
+
+    def lead(self, stream: str) -> float:
+        """How far a stream's stamps usually run ahead of the master clock when they arrive."""
+        leads = self._streams.get(stream, _Stream()).leads
+        return statistics.median(leads) if len(leads) >= 10 else 0.0
+
+    def shift(self, stream: str, seconds: float) -> None:
+        """From now on, take this much more from the stream's stamps."""
+        entry = self._streams[stream]
+        entry.shift += seconds
+        entry.early = 0
+        entry.leads.clear()
+        entry.strays.clear()
+        side = "ahead of" if entry.shift > 0 else "behind"
+        self._log.notice(
+            f"{stream}: stamps are {abs(entry.shift):.2f} s {side} those of {self._master}, and "
+            "are moved to that clock; synchronize the machines' clocks",
+            key=("clock", stream, round(entry.shift / 10)),
+        )
+
+    def _tick(self, stamp: float, arrival: float) -> float | None:
+        if not -MAX_LATE < stamp - self._stamp < MAX_GAP:
+            if self._doubted and stamp < self._doubted[-1]:
+                self._doubted.clear()
+            if stamp not in self._doubted:
+                self._doubted.append(stamp)
+            if len(self._doubted) < (CONFIRMATIONS if stamp < self._stamp else 2):
+                return None
+            if stamp < self._stamp:
+                raise ClockRestartedError
+            self._log.notice(
+                f"{self._master}: the stamps went forward by {self._doubted[0] - self._stamp:.1f} s",
+                key="forward",
+            )
+        self._doubted.clear()
+        if stamp > self._stamp:
+            self._stamp, self._arrival = stamp, arrival
+        return stamp
+
+    def _follow(self, stream: str, stamp: float, arrival: float) -> float | None:
+        entry = self._streams.setdefault(stream, _Stream())
+        lead = stamp - entry.shift - self.now(arrival)
+        if -MAX_LATE < lead < MAX_EARLY:
+            entry.strays.clear()
+            entry.leads.append(lead)
+            # No delay can put a stamp ahead of both its own arrival and the odometry.
+            entry.early = entry.early + 1 if min(lead, stamp - entry.shift - arrival) > NOTABLE else 0
+            if entry.early > 10:
+                self.shift(stream, self.lead(stream))
+            return stamp - entry.shift
+        # A backlog that drains has leads that shrink; another clock has one steady lead.
+        entry.strays.append((arrival, lead))
+        while abs(entry.strays[0][1] - lead) > 0.5:
+            entry.strays.popleft()
+        if len(entry.strays) < CONFIRMATIONS or arrival - entry.strays[0][0] < 1.0:
+            return None
+        self.shift(stream, statistics.median(lead for _, lead in entry.strays))
+        return stamp - entry.shift

@@ -1,0 +1,36 @@
+"""Everything that the filter took in and gave out, for the smoother and the report."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..record import Calibration
+from .estimate import Estimate
+from .odometry import Step
+from .readings import Reading, Sensor
+from .tracker import Outcome
+
+
+class Entry(NamedTuple):
+    reading: Reading
+    outcome: Outcome | None
+    """None before the first fix."""
+
+
+@dataclass
+class Journal:
+    steps: list[Step] = field(default_factory=list)
+    estimates: list[Estimate | None] = field(default_factory=list)
+    """One for each step."""
+    stalled: list[bool] = field(default_factory=list)
+    """One for each step."""
+    entries: list[Entry] = field(default_factory=list)
+    calibrations: list[tuple[float, Calibration]] = field(default_factory=list)
+
+    def shift(self, sensor: Sensor, seconds: float) -> None:
+        """A stream turned out to be on another clock: take this from its earlier stamps too."""
+        self.entries = [
+            Entry(reading._replace(stamp=reading.stamp - seconds), outcome)
+            if reading.sensor is sensor
+            else Entry(reading, outcome)
+            for reading, outcome in self.entries
+        ]

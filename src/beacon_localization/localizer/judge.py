@@ -1,0 +1,96 @@
+"""Turns the bank's beliefs into one estimate, and says plainly what it is worth."""
+
+import math
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+
+from ..estimation.gaussian import Array
+from ..geometry import Pose
+from ..settings import LocalizationSettings
+from .blocks import DEFAULTS, Block
+from .estimate import FRAME_VARIANCE, LOST_VARIANCE, Estimate, Status, lead_by, position_sigma
+from .odometry import Trail
+from .readings import CAMERA, RADIO
+from .snapshot import Snapshot
+from .tracker import Tracker
+
+SILENT_SECONDS = 2.0
+FIX_SECONDS = 1.0
+
+
+def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
+    """How far the odometry's stamps run ahead of the beacons' and markers', the true clock.
+
+    Most robots have no such lead, so an estimate counts only as far as it stands out from zero.
+    """
+    weight = total = 0.0
+    for name in (RADIO.block, CAMERA.block):
+        if name in blocks:
+            offset, sigma = blocks[name].means[0], blocks[name].sigmas[0]
+            odds_of_none = 3.0 * DEFAULTS[name]["time_offset"].sigma / sigma
+            odds_of_none *= math.exp(-0.5 * (offset / sigma) ** 2)
+            total += offset / (1.0 + odds_of_none) / sigma**2
+            weight += 1.0 / sigma**2
+    return total / weight if weight else 0.0
+
+
+class Judge:
+    def __init__(
+        self, tracker: Tracker, snapshot: Snapshot, trail: Trail, settings: LocalizationSettings
+    ) -> None:
+        self._tracker, self._snapshot, self._trail = tracker, snapshot, trail
+        self._settings = settings
+        self.heard = -math.inf
+        """When a reading was last used."""
+        self._localized = False
+
+    def estimate(self, stamp: float, odometry: Pose | None) -> Estimate:
+        tracker, state = self._tracker, self._tracker.state
+        clocks = {name: state.marginal(name) for name in (RADIO.block, CAMERA.block) if name in state}
+        pose, covariance = lead_by(tracker.bank.pose(), self._trail.since(stamp - wheel_lead(clocks)))
+        status, reason = self._status(stamp, covariance, odometry is not None)
+        if self._settings.estimator == "trilateration":
+            pose = self._snap(stamp, pose, covariance)
+        covariance += FRAME_VARIANCE
+        if status is Status.LOST:
+            covariance += LOST_VARIANCE
+        # Entering takes a little more than staying, so that the flag does not flicker.
+        margin = 1.0 if self._localized else 0.85
+        self._localized = (
+            status in (Status.TRACKING, Status.DEAD_RECKONING)
+            and position_sigma(covariance) < margin * self._settings.max_position_sigma
+            and math.sqrt(covariance[2, 2]) < margin * self._settings.max_heading_sigma
+        )
+        return Estimate(stamp, pose.wrapped(), covariance, status, reason, self._localized, odometry)
+
+    def _status(self, stamp: float, covariance: Array, wheels: bool) -> tuple[Status, str]:
+        bank = self._tracker.bank
+        own = bank.state.belief.covariance[0]
+        if self._tracker.lost:
+            return Status.LOST, "the measurements disagree with the pose; searching"
+        if covariance[0, 0] + covariance[1, 1] > 2.0 * (own[0, 0] + own[1, 1]) + 0.3**2:
+            return Status.AMBIGUOUS, "more than one place fits; drive on, or give initialpose"
+        if stamp - self.heard > SILENT_SECONDS:
+            return Status.DEAD_RECKONING, "no beacon, marker or wall is being measured"
+        if covariance[2, 2] > self._settings.max_heading_sigma**2:
+            if not wheels:
+                return Status.TRACKING, "position only: without odometry, ranges give no heading"
+            return Status.STARTING, "the heading is unknown; drive half a metre"
+        return Status.TRACKING, "the wheels are slipping" if bank.leader.stalled else ""
+
+    def _snap(self, stamp: float, pose: Pose, covariance: Array) -> Pose:
+        """The snapshot fix in place of the filter's position, in the covariance too."""
+        ranges = self._snapshot.ranges(stamp - FIX_SECONDS, self._tracker.bank.leader.doubted)
+        yaw = pose.yaw if covariance[2, 2] < 0.3**2 else None
+        fix = self._snapshot.fix(ranges, yaw) if len(ranges) >= 3 else None
+        if fix is None:
+            return pose
+        covariance[:2, 2] = covariance[2, :2] = 0.0
+        if fix.mirror is None:
+            covariance[:2, :2] = fix.covariance
+            return Pose(float(fix.position[0]), float(fix.position[1]), pose.yaw)
+        half = (fix.mirror - fix.position) / 2
+        covariance[:2, :2] = fix.covariance + np.outer(half, half)
+        x, y = (fix.position + half).tolist()
+        return Pose(x, y, pose.yaw)

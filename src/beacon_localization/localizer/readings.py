@@ -1,0 +1,126 @@
+"""Events as the filter and the smoother take them: a model, its blocks and its noise."""
+
+import cmath
+import math
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..estimation.gaussian import Array
+from ..events import Range, Sighting
+from ..geometry import Pose
+from ..models.beacon_range import BeaconRange
+from ..models.marker_sighting import MarkerSighting
+from ..models.viewpoint import Viewpoint
+from ..models.wall_distance import WallDistance
+from ..record import Calibration, Known
+from ..site import SURVEY_SIGMA, Site
+from .blocks import BEACON_OFFSET_SIGMA, Block, SlowBlock, prior
+from .tails import RANGE_TAILS, SIGHTING_TAILS, WALL_TAILS, Tails
+
+LinkName = tuple[str, str]
+"""The sensor's block, and the id of the beacon, marker or wall."""
+
+
+class Sensor(NamedTuple):
+    block: str
+    stream: str
+    landmark: str
+    tails: Tails
+
+
+RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS)
+CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS)
+SCANNER = Sensor("scanner", "lines", "wall", WALL_TAILS)
+SENSORS = {sensor.block: sensor for sensor in (RADIO, CAMERA, SCANNER)}
+
+
+class Reading(NamedTuple):
+    """The model reads the pose, the sensor's block, `landmark` and `slow`, in that order."""
+
+    stamp: float
+    sensor: Sensor
+    link: LinkName
+    landmark: Block
+    slow: SlowBlock | None
+    mount: Pose
+    model: BeaconRange | MarkerSighting | WallDistance
+    value: Array
+    nominal: Array
+    """The covariance before any is learned."""
+    channels: tuple[Hashable, ...]
+    """For each entry of the value, whose learned noise it has."""
+    distance: float
+
+
+def range_reading(event: Range, site: Site, calibration: Calibration) -> Reading:
+    """`event` holds the range as measured. The stored calibration enters as the prior."""
+    beacon, link = site.beacons[event.beacon], (RADIO.block, event.beacon)
+    x, y, z = beacon.position
+    common, own = calibration.ranges, calibration.beacons.get(event.beacon)
+    stored = Known(own.offset - common.offset, own.offset_sigma) if own else None
+    offset = prior(Known(0.0, BEACON_OFFSET_SIGMA), stored)
+    own_scale = own.scale - common.scale if own else 0.0
+    return Reading(
+        event.stamp,
+        RADIO,
+        link,
+        Block(link, (offset.value, 0.0, 0.0, 0.0), (offset.sigma, *[beacon.sigma] * 3)),
+        SlowBlock(("slow", link), ("slow_range",), length=1.5),
+        Pose(*event.antenna[:2]),
+        BeaconRange(Viewpoint(), complex(x, y), z - event.antenna[2], own_scale),
+        np.array([event.distance]),
+        np.array([[event.variance or 0.12**2 + (0.01 * event.distance) ** 2]]),
+        ("stated range" if event.variance else "range",),
+        event.distance,
+    )
+
+
+def sighting_reading(event: Sighting, site: Site) -> Reading:
+    marker, link = site.markers[event.marker], (CAMERA.block, event.marker)
+    distance = event.distance
+    sigmas = (
+        math.hypot(event.distance_sigma or 0.015 * distance, 0.005),
+        math.hypot(event.bearing_sigma or 0.015, 0.002 / distance),
+    )
+    return Reading(
+        event.stamp,
+        CAMERA,
+        link,
+        Block(link, (0.0, 0.0), (marker.sigma, marker.sigma)),
+        SlowBlock(("slow", link), ("slow_marker_scale", "slow_marker_bearing"), length=1.0),
+        event.camera,
+        MarkerSighting(Viewpoint(), complex(*marker.position[:2]), event.bearing),
+        np.array([distance, event.bearing]),
+        np.diag(np.square(sigmas)),
+        ("marker range", "marker bearing"),
+        distance,
+    )
+
+
+def wall_reading(
+    stamp: float, scanner: Pose, ends: Array, covariance: Array, wall: Array, index: int
+) -> Reading:
+    """A segment's complex `ends`, matched to the site's wall `index`."""
+    link = (SCANNER.block, str(index))
+    return Reading(
+        stamp,
+        SCANNER,
+        link,
+        Block(link, (0.0, 0.0), (SURVEY_SIGMA, SURVEY_SIGMA)),
+        None,
+        scanner,
+        WallDistance(Viewpoint(), ends, wall),
+        np.zeros(2),
+        covariance + 0.008**2 * np.eye(2),  # No wall is flat, and no lidar's error is white.
+        ("wall", "wall"),
+        float(np.abs(ends).mean()),
+    )
+
+
+def seen_at(reading: Reading) -> complex:
+    """A sighted marker's place in the base frame."""
+    distance, bearing = reading.value
+    mount = reading.mount
+    return complex(mount.x, mount.y) + cmath.rect(distance, bearing + mount.yaw)

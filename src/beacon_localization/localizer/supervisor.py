@@ -1,0 +1,223 @@
+"""Starts rival hypotheses when there is cause, and lets the likelihood choose among them."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..estimation.gaussian import Gaussian, wrap
+from .bank import MAX_HYPOTHESES, Hypothesis
+from .log import Log
+from .readings import CAMERA, RADIO, LinkName
+from .snapshot import Snapshot
+from .state import POSE
+from .tracker import Tracker
+
+HEADINGS = 8
+WIDE_HEADING = 0.8**2
+"""A heading variance beyond which one tangent is not enough."""
+
+# Log odds against the leader.
+CARRIED = -10.0
+MISPLACED = -8.0
+STALLING = -8.0
+RECOVERED = -3.0
+FADING = -7.0
+HOPELESS = -30.0
+
+
+class Supervisor:
+    def __init__(self, tracker: Tracker, snapshot: Snapshot, log: Log) -> None:
+        self._tracker, self._snapshot, self._log = tracker, snapshot, log
+        self._bank = tracker.bank
+        self._searched = self._questioned = -math.inf
+        self._audited = self._agreed = False
+
+    def start(self, poses: Sequence[Gaussian]) -> None:
+        """Replace every hypothesis by these poses."""
+        first = len(self._bank.hypotheses)
+        self._seed(poses, Hypothesis(self._bank.leader.doubted), 0.0)
+        self._bank.keep(range(first, len(self._bank.hypotheses)))
+        self._forgive()
+
+    def review(self, now: float, rolling: bool) -> None:
+        """`rolling`: the wheels report motion."""
+        self._choose(now)
+        self._watch_for_stall(rolling)
+        self._tracker.lost = self._disagreement(now)
+        if self._tracker.lost and now - self._searched > 1.0:
+            self._search(now)
+        self._question_beacons(now)
+        odds = self._bank.log_odds[1:]
+        sure = not (odds.size and odds.max() > RECOVERED)
+        self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
+
+    def split_headings(self) -> None:
+        """Replace each hypothesis whose heading is vague by several that each have one."""
+        bank, state = self._bank, self._tracker.state
+        if state.belief.covariance[:, 2, 2].max() < WIDE_HEADING:
+            return
+        mean, covariance = bank.poses()
+        turns = wrap(np.arange(HEADINGS) * math.tau / HEADINGS)
+        vague = np.flatnonzero(covariance[:, 2, 2] > 0.9 * WIDE_HEADING).tolist()
+        for index in vague:
+            variance = covariance[index, 2, 2]
+            shares = np.exp(-(turns**2) / (2 * variance)) if variance < 3.0 else np.ones(HEADINGS)
+            odds = bank.log_odds[index] + np.log(shares / shares.sum())
+            rows = bank.spawn(index, [bank.hypotheses[index]] * HEADINGS, odds)
+            state.restart(slice(2, 3), (mean[index, 2] + turns)[:, None], math.pi / HEADINGS, rows)
+        ranked = np.argsort(-bank.log_odds, kind="stable").tolist()
+        if vague:
+            bank.keep([index for index in ranked if index not in vague][:MAX_HYPOTHESES])
+
+    def suspects(self) -> list[str]:
+        """The beacons and markers that keep disagreeing with the rest."""
+        names = {name for name, link in self._tracker.links.items() if link.bad_for >= 8}
+        if self._bank.leader.doubted is not None:
+            names.add((RADIO.block, self._bank.leader.doubted))
+        kinds = {RADIO.block: RADIO.landmark, CAMERA.block: CAMERA.landmark}
+        return sorted(f"{kinds[block]} {name}" for block, name in names if block in kinds)
+
+    def _choose(self, now: float) -> None:
+        bank = self._bank
+        if len(bank.hypotheses) == 1:
+            return
+        best = int(bank.log_odds.argmax())
+        if bank.log_odds[best] > 0.5:
+            before = bank.leader
+            bank.hypotheses[0] = before._replace(relocated=False, expires=now + 3.0)
+            bank.keep([best, *(index for index in range(len(bank.hypotheses)) if index != best)])
+            self._announce(before, now)
+        if len(bank.hypotheses) == 2 and bank.hypotheses[1].stalled != bank.leader.stalled:
+            return
+        keep, distances = [0], bank.distances()
+        for index, rival in enumerate(bank.hypotheses[1:], start=1):
+            odds = bank.log_odds[index]
+            expired = now > rival.expires or self._tracker.travel > rival.expires_after
+            if rival.assumes_same(bank.leader) and distances[index] < 0.3:
+                bank.log_odds[0] = np.logaddexp(bank.log_odds[0], odds)
+            elif odds > (FADING if expired else HOPELESS):
+                keep.append(index)
+        if len(keep) < len(bank.hypotheses):
+            bank.keep(keep[:MAX_HYPOTHESES])
+
+    def _announce(self, before: Hypothesis, now: float) -> None:
+        bank, leader = self._bank, self._bank.leader
+        if leader.relocated:
+            self._forgive()
+            bank.hypotheses = [rival._replace(relocated=False) for rival in bank.hypotheses]
+            self._log.count("pose", "found again")
+            self._log.notice(f"the robot was lost, and was found again at t = {now:.1f} s")
+        if leader.stalled and not before.stalled:
+            self._log.count("wheels", "slipping")
+        if leader.doubted not in (None, before.doubted):
+            self._log.notice(
+                f"beacon {leader.doubted} disagrees with the others and is set aside; "
+                "check its position in the site, and its line of sight"
+            )
+
+    def _watch_for_stall(self, rolling: bool) -> None:
+        """Page's test: a rival with the other view of the wheels, restarted whenever it loses."""
+        bank, leader = self._bank, self._bank.leader
+        if not (rolling or leader.stalled):
+            return
+        floor = RECOVERED if leader.stalled else STALLING
+        other = Hypothesis(leader.doubted, stalled=not leader.stalled)
+        rivals = [i for i, rival in enumerate(bank.hypotheses) if rival.stalled == other.stalled]
+        if not rivals:
+            bank.spawn(0, [other], floor)
+        elif bank.log_odds[rivals[0]] < floor:
+            if bank.hypotheses[rivals[0]] != other:
+                bank.hypotheses[rivals[0]] = other
+                bank.keep(range(len(bank.hypotheses)))
+            bank.copy_leader(rivals[0])
+            bank.log_odds[rivals[0]] = floor
+
+    def _heard(self, block: str, since: float) -> list[LinkName]:
+        links = self._tracker.links
+        return [name for name, link in links.items() if name[0] == block and link.heard > since]
+
+    def _disagreement(self, now: float) -> bool:
+        """Whether several landmarks disagree, in a way that blocked radio paths cannot explain."""
+        links = self._tracker.links
+        if sum(link.bad_for > 0 for link in links.values()) < 2:
+            return False
+        beacons, markers = self._heard(RADIO.block, now - 3.0), self._heard(CAMERA.block, now - 5.0)
+        heard = [links[name] for name in beacons if name[1] != self._bank.leader.doubted]
+        bad = [link for link in heard if link.bad_for]
+        wild = any(link.faults[-1] > 0.3 for link in bad)
+        if len(bad) >= max(2, len(heard) / 2) and (wild or len(bad) == len(heard)):
+            return True
+        bad_markers = sum(links[name].bad_for > 0 for name in markers)
+        return len(heard) < 3 and bad_markers >= max(2, 0.6 * len(markers))
+
+    def _search(self, now: float) -> None:
+        self._searched = now
+        doubted, links = self._bank.leader.doubted, self._tracker.links
+        poses = self._snapshot.around_beacons(now - 1.5, doubted) or self._snapshot.around_marker(
+            lambda name: name in links and links[name].bad_for > 0
+        )
+        rival = Hypothesis(doubted, relocated=True, expires=now + 2.5)
+        self._seed(poses, rival, CARRIED - math.log(max(len(poses), 1)))
+
+    def _question_beacons(self, now: float) -> None:
+        """Gating cannot find a misplaced beacon: the calibration absorbs it. Rivals can."""
+        tracker, leader = self._tracker, self._bank.leader
+        beacons = self._heard(RADIO.block, now - 3.0)
+        if len(beacons) < 4 or now - self._questioned < 4.0 or tracker.lost:
+            return
+        links = [tracker.links[name] for name in beacons]
+        self._agreed |= all(link.good_for > 10 for link in links)
+        bad = [name for name, link in zip(beacons, links, strict=True) if link.bad_for >= 6]
+        expiry = Hypothesis(expires=now + 8.0)
+        if bad and not self._agreed:
+            for name in beacons[: MAX_HYPOTHESES // HEADINGS - 1]:
+                poses = self._snapshot.around_beacons(now - 1.5, name[1])
+                self._unlearn(self._seed(poses, expiry._replace(doubted=name[1]), MISPLACED))
+        elif tracker.learning and tracker.travel > 0.3 and not self._audited:
+            self._audited = True
+            audit = Hypothesis(expires=now + 120.0, expires_after=tracker.travel + 8.0)
+            rows = self._doubt([audit._replace(doubted=name[1]) for name in beacons], MISPLACED)
+            self._unlearn(rows)
+            tracker.state.belief.covariance[rows, POSE, POSE] += np.diag([0.3, 0.3, 0.3]) ** 2
+        elif bad or leader.doubted is not None:
+            self._doubt([expiry._replace(doubted=name[1]) for name in bad], MISPLACED)
+            if leader.doubted is not None:
+                self._doubt([expiry], RECOVERED)
+        else:
+            return
+        self._questioned = now
+
+    def _doubt(self, rivals: list[Hypothesis], log_odds: float) -> slice:
+        rows = self._bank.spawn(0, rivals, log_odds)
+        doubted = self._bank.leader.doubted
+        for row, rival in enumerate(rivals, start=rows.start):
+            for name in {doubted, rival.doubted} if doubted != rival.doubted else ():
+                self._tracker.restart_slow((RADIO.block, str(name)), slice(row, row + 1))
+        return rows
+
+    def _seed(self, poses: Sequence[Gaussian], hypothesis: Hypothesis, log_odds: float) -> slice:
+        state = self._tracker.state
+        rows = self._bank.spawn(0, [hypothesis] * len(poses), log_odds)
+        for row, pose in enumerate(poses, start=rows.start):
+            state.restart(POSE, pose.mean, 0.0, row)
+            state.belief.covariance[row, POSE, POSE] = pose.covariance
+        for name in self._heard(RADIO.block, -math.inf):
+            self._tracker.restart_slow(name, rows)
+        return rows
+
+    def _unlearn(self, rows: slice) -> None:
+        """Return these rows' calibration to its prior."""
+        state = self._tracker.state
+        for name, block in state.priors.items():
+            if any(block.sigmas):
+                state.restart(state[name], block.means, block.sigmas, rows)
+        for link in self._heard(RADIO.block, -math.inf):
+            self._tracker.restart_slow(link, rows)
+
+    def _forgive(self) -> None:
+        """The faults on record were those of a pose that has been given up."""
+        self._tracker.lost = False
+        for link in self._tracker.links.values():
+            link.faults[:] = 0.0
+            link.bad_for = 0

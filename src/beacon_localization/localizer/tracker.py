@@ -1,0 +1,228 @@
+"""One step or one reading, applied to the whole bank of filters at once."""
+
+import math
+from collections.abc import Hashable
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from ..estimation.gaussian import Array
+from ..estimation.kalman import Filter
+from ..estimation.model import Linear, Measurement, Mixture, Transition
+from ..events import Sighting
+from ..models.constant_velocity import coasting_noise, constant_velocity
+from ..models.differential_drive import DifferentialDrive, step_noise
+from ..models.marker_sighting import MarkerFacing
+from ..record import Calibration
+from .bank import Bank
+from .blocks import Block, SlowBlock, sensor_block
+from .noise import MOTION_TERMS, ProcessNoise, WhiteNoise
+from .odometry import Step, Trail
+from .readings import RADIO, SENSORS, LinkName, Reading
+from .state import POSE
+from .tails import FACING_TAILS, GOOD, Link, TailWeights
+
+UNKNOWN_HEADING = math.pi**2 / 3
+VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
+STALL_VARIANCES = np.square([0.05, 0.05, 0.3, 0.1])
+DOUBT_SIGMA = 3.0
+DOUBT_VARIANCE_PER_METRE = 0.2**2
+CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
+"""Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
+IDLE_SECONDS = 5.0
+
+
+class Outcome(NamedTuple):
+    """What the leader made of a reading."""
+
+    verdict: str
+    innovation: Array
+    weights: Array
+
+
+class Tracker:
+    def __init__(self, kalman: Filter, terms: tuple[str, ...], calibration: Calibration) -> None:
+        self.kalman, self.calibration = kalman, calibration
+        self.bank = Bank(ProcessNoise(terms, calibration.noise))
+        self.state = self.bank.state
+        self.white = WhiteNoise()
+        self.links: dict[LinkName, Link] = {}
+        self.retired: dict[LinkName, Block] = {}
+        self.travel = 0.0
+        self.learning = False
+        """Whether one hypothesis is sure enough to teach the process noise."""
+        self.lost = False
+        self.tail_weights = {name: TailWeights(sensor.tails) for name, sensor in SENSORS.items()}
+
+    def move(self, step: Step) -> None:
+        if step.steered_by is None:
+            self._coast(step.seconds)
+            return
+        if VELOCITY.name in self.state:
+            self.state.leave(VELOCITY.name)
+        if not step.travel:
+            return
+        self._require("wheels", step.steered_by)
+        self.travel += step.travel
+        stalled = self.bank.stalled
+        model = DifferentialDrive(step.shift * (1.0 - stalled), step.turn, step.moving_seconds)
+        variances = self.bank.variances(MOTION_TERMS) + stalled[:, None] * STALL_VARIANCES
+        heading = self.state.belief.mean[:, 2] + step.turn / 2
+        noise = step_noise(heading, abs(step.shift), abs(step.turn), variances)
+        self._predict(Transition(model, self.state.inputs("wheels", step.steered_by), POSE, noise))
+
+    def observe(self, reading: Reading, trail: Trail, blur: Array | None = None) -> Outcome:
+        """Fuse a reading. `blur` is further noise, for all rows or for each."""
+        sensor, link = reading.sensor, self._admit(reading)
+        names: tuple[Hashable, ...] = (sensor.block, reading.link)
+        if reading.slow:
+            self._wander(reading.slow, reading.link, link)
+            names = (*names, reading.slow.name)
+        offset = self.time_offset(sensor.block)
+        reading.model.viewpoint = trail.viewpoint(reading.stamp, offset, reading.mount)
+        weights = self.tail_weights[sensor.block].for_link(link)
+        clear = self.white_covariance(reading)
+        noise = sensor.tails.mixture(clear, weights)
+        if blur is not None:
+            noise = Mixture(noise.weights, noise.means, noise.covariances + blur[..., None, :, :])
+        measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
+        self.state.belief, innovation, spread, evidence = self.kalman.update(
+            self.state.belief, measurement
+        )
+        assert evidence.shares is not None
+        shares, doubted = evidence.shares[0], reading.link == (RADIO.block, self.bank.leader.doubted)
+        self.bank.weigh(evidence.log_likelihood, self.learning and not doubted)
+        link.learn(reading.stamp, shares)
+        if not (self.lost or doubted):
+            self.tail_weights[sensor.block].learn(shares)
+            self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
+        likeliest = int(shares.argmax())
+        verdict = "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
+        return Outcome(verdict, innovation[0], weights)
+
+    def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
+        """Take the heading from a marker's tilt. Its errors repeat, so this only breaks ties."""
+        model = MarkerFacing(facing, sighting.camera.yaw + turned)
+        noise = FACING_TAILS.mixture(np.array([[sighting.facing_sigma**2]]), FACING_TAILS.weights)
+        measurement = Measurement(model, slice(2, 3), np.array([sighting.facing]), noise)
+        update = self.kalman.update(self.state.belief, measurement)
+        self.state.belief = update.belief
+        self.bank.weigh(update.evidence.log_likelihood, learn=False)
+
+    def time_offset(self, block: str) -> float:
+        return float(self.state.belief.mean[0, self.state[block].start]) if block in self.state else 0.0
+
+    def white_covariance(self, reading: Reading) -> Array:
+        roots = np.sqrt([self.white.factor(name, reading.distance) for name in reading.channels])
+        return reading.nominal * roots * roots[:, None]
+
+    def believed(self, block: Block) -> Block:
+        """What has been learned of a block, whether or not it is in the state now."""
+        if block.name in self.state:
+            return self.state.marginal(block.name)
+        return self.retired.get(cast(LinkName, block.name), block)
+
+    def recalibrate(self, calibration: Calibration) -> None:
+        """Start the radios' states again, from another record."""
+        self.calibration = calibration
+        for name in [name for name in self.links if name[0] == RADIO.block]:
+            self._retire(name)
+        self.retired = {name: kept for name, kept in self.retired.items() if name[0] != RADIO.block}
+        if RADIO.block in self.state:
+            self.state.leave(RADIO.block)
+
+    def restart_slow(self, name: LinkName, rows: slice) -> None:
+        """Start a beacon's slow error anew in these rows, as wide as each row's hypothesis asks."""
+        if ("slow", name) in self.state:
+            sigmas = np.sqrt(self.bank.variances(("slow_range",)))
+            sigmas = np.where(self._doubting(name)[:, None], DOUBT_SIGMA, sigmas)
+            self.state.restart(self.state["slow", name], 0.0, sigmas[rows], rows)
+
+    def _predict(self, transition: Transition) -> None:
+        self.state.belief = self.kalman.predict(self.state.belief, transition)
+
+    def _coast(self, seconds: float) -> None:
+        if VELOCITY.name not in self.state:
+            self.state.enter(VELOCITY, at=POSE.stop)
+        mean, covariance = self.state.belief
+        seconds = min(seconds, 10.0)
+        speed, sigma = math.hypot(*mean[0, 3:5]), math.sqrt(covariance[0, 3, 3])
+        self.travel += max(speed - 1.5 * sigma, 0.0) * seconds
+        noise = coasting_noise(seconds, self.bank.variances(("acceleration",))[:, 0])
+        noise[:, 2, 2] = np.clip(UNKNOWN_HEADING - covariance[:, 2, 2], 0.0, noise[:, 2, 2])
+        self._predict(Transition(constant_velocity(seconds), slice(0, 5), slice(0, 5), noise))
+
+    def _require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.state:
+                self.state.enter(sensor_block(name, self.calibration))
+
+    def _admit(self, reading: Reading) -> Link:
+        name, slow = reading.link, reading.slow
+        if name in self.links:
+            return self.links[name]
+        self._require(reading.sensor.block)
+        usual, most = CAPACITY[reading.sensor.block]
+        peers = sorted((link.heard, peer) for peer, link in self.links.items() if peer[0] == name[0])
+        for rank, (heard, peer) in enumerate(peers):
+            limit = usual if reading.stamp - heard > IDLE_SECONDS else most
+            if len(peers) - rank >= limit:
+                self._retire(peer)
+        self.state.enter(self.retired.pop(name, reading.landmark))
+        self.state.priors[name] = reading.landmark
+        link = self.links[name] = Link(np.zeros(len(reading.sensor.tails.names) - GOOD))
+        if slow:
+            zeros = (0.0,) * len(slow.noise_terms)
+            self.state.enter(Block(slow.name, zeros, zeros))
+            self.state.restart(self.state[slow.name], 0.0, np.sqrt(self.bank.variances(slow.noise_terms)))
+            if name[0] == RADIO.block:
+                self.restart_slow(name, slice(None))
+            link.strides = int(self.travel / slow.stride)
+        return link
+
+    def _retire(self, name: LinkName) -> None:
+        del self.links[name]
+        prior = self.state.priors[name]
+        learned = self.state.leave(name)
+        # Its ties to the other states are cut, so on return it claims to know less.
+        sigmas = np.sqrt(np.multiply(learned.sigmas, prior.sigmas))
+        self.retired[name] = learned._replace(sigmas=tuple(sigmas.tolist()))
+        if ("slow", name) in self.state:
+            self.state.leave(("slow", name))
+
+    def _wander(self, slow: SlowBlock, name: LinkName, link: Link) -> None:
+        """Age a link's slow errors. Nothing else depends on them, so it can wait until now."""
+        strides = int(self.travel / slow.stride)
+        metres, link.strides = (strides - link.strides) * slow.stride, strides
+        if not metres:
+            return
+        doubting, kept = self._doubting(name)[:, None], math.exp(-metres / slow.length)
+        drive = self.bank.variances(slow.noise_terms) * (1.0 - kept**2)
+        drive = np.where(doubting, DOUBT_VARIANCE_PER_METRE * metres, drive)
+        identity, place = np.eye(len(slow.noise_terms)), self.state[slow.name]
+        decay = Linear(np.where(doubting, 1.0, kept)[..., None] * identity)
+        self._predict(Transition(decay, place, place, drive[..., None] * identity))
+
+    def _doubting(self, name: LinkName) -> Array:
+        return np.array([(RADIO.block, member.doubted) == name for member in self.bank.by_row])
+
+    def _learn_white_noise(
+        self,
+        reading: Reading,
+        clear: Array,
+        innovation: Array,
+        spread: Array,
+        noise: Mixture,
+        shares: Array,
+    ) -> None:
+        covariances = noise.covariances[0] if noise.covariances.ndim == 4 else noise.covariances
+        for axis, channel in enumerate(reading.channels):
+            gradient = information = 0.0
+            inflation = covariances[1, axis, axis] / covariances[0, axis, axis]
+            for component, own in enumerate((clear[axis, axis], inflation * clear[axis, axis])):
+                total = spread[axis, axis] + covariances[component, axis, axis]
+                error = innovation[axis] - noise.means[component, 0]
+                weight = shares[component] * own / total
+                gradient += weight * min(error * error / total - 1.0, 8.0) / 2
+                information += weight * own / total / 2
+            self.white.learn(channel, reading.distance, float(gradient), float(information))

@@ -1,0 +1,62 @@
+"""Odometry, wheel angles and the gyro, joined into one stream of steps."""
+
+import math
+
+from ..events import Odometry, WheelAngles
+from ..geometry import Pose
+from ..models.differential_drive import wheel_step
+from ..settings import LocalizationSettings
+from .gyro import GyroHeading
+from .log import Log
+from .odometry import MIN_STEP_SECONDS, JumpFilter, Step
+
+CREEP_RATE = 0.004
+"""A heading that changes slower than this, in rad/s, on still wheels is a gyro's drift."""
+
+
+class Wheels:
+    def __init__(self, settings: LocalizationSettings, log: Log) -> None:
+        self.gyro = GyroHeading()
+        self.pose = Pose()
+        """The latest pose in the odom frame, as reported."""
+        self._settings, self._log = settings, log
+        self._jumps = JumpFilter()
+        self._angles: WheelAngles | None = None
+        self._pending = Pose()
+        self._yaw = 0.0
+        self._stamp = self._stepped = -math.inf
+
+    def add(self, event: Odometry | WheelAngles) -> Step | None:
+        """The motion since the last step, once enough time has passed for another."""
+        if event.stamp <= self._stamp:
+            self._log.count("wheels", "late or repeated")
+            return None
+        self._stamp = event.stamp
+        self.pose = event.pose if isinstance(event, Odometry) else self._roll(event)
+        step, jumped = self._jumps.step(event.stamp, self.pose)
+        if jumped:
+            self._log.count("wheels", "jump")
+        self._pending = self._pending.then(step)
+        self._yaw += step.yaw
+        seconds = event.stamp - self._stepped
+        if seconds < MIN_STEP_SECONDS:
+            return None
+        (forward, left, turn), self._pending = self._pending, Pose()
+        self._stepped, shift = event.stamp, complex(forward, left)
+        if math.isinf(seconds):
+            return Step(event.stamp, 0.0, steered_by="steering")
+        parked = abs(shift) < 0.001 * seconds and abs(turn) < CREEP_RATE * seconds
+        by_gyro = self.gyro.turn(event.stamp, seconds, self._yaw, parked)
+        if by_gyro is not None:
+            return Step(event.stamp, seconds, shift, by_gyro, "gyro")
+        return Step(event.stamp, seconds, shift, 0.0 if parked and seconds < 1 else turn, "steering")
+
+    def _roll(self, angles: WheelAngles) -> Pose:
+        last, self._angles = self._angles or angles, angles
+        self.gyro.independent = True
+        left, right = angles.left - last.left, angles.right - last.right
+        radius, separation = self._settings.wheel_radius, self._settings.wheel_separation
+        if (abs(left) + abs(right)) * radius > 0.2 + 10.0 * (angles.stamp - last.stamp):
+            self._log.count("wheels", "jump")
+            return self.pose
+        return self.pose.then(wheel_step(left, right, radius, separation)).wrapped()

@@ -1,0 +1,1 @@
+"""Motion and sensor models, one to a file."""

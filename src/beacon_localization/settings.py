@@ -1,0 +1,139 @@
+"""Every parameter of the nodes, with its default and description. Bag commands read the same."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Any, ClassVar, Self
+
+from .errors import InputError, unknown_name
+
+ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
+SENSORS = ("ranges", "wheels", "imu", "markers", "walls")
+
+
+def parameter(default: Any, description: str, choices: tuple[str, ...] = ()) -> Any:
+    return field(default=default, metadata={"description": description, "choices": choices})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The parameters of one node."""
+
+    node: ClassVar[str]
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, object]) -> Self:
+        known = {item.name: item for item in fields(cls)}
+        for name in values:
+            if name not in known:
+                raise InputError(f"{cls.node}: {unknown_name('parameter', name, known)}")
+        try:
+            return cls(**{name: _checked(known[name], value) for name, value in values.items()})
+        except ValueError as error:
+            raise InputError(f"{cls.node}: {error}") from None
+
+
+def _checked(item: Field[Any], value: object) -> object:
+    kind, choices = type(item.default), item.metadata["choices"]
+    if kind is tuple and choices and isinstance(value, str):
+        value = [word.strip() for word in value.split(",") if word.strip()]
+    if kind is tuple and isinstance(value, list | tuple):
+        if choices:
+            return tuple(_chosen(item.name, word, choices) for word in value)
+        if len(value) in (0, 2, 3, 6) and all(_is_number(number) for number in value):
+            return tuple(float(number) for number in value)
+        raise ValueError(f"'{item.name}' must be [x, y, z] or [x, y, z, roll, pitch, yaw]")
+    if kind in (int, float) and isinstance(value, int | float) and _is_number(value):
+        if value < 0 or (value == 0 and item.default != 0) or kind(value) != value:
+            whole = "whole " if kind is int else ""
+            raise ValueError(f"'{item.name}' must be a positive {whole}number, not {value}")
+        return kind(value)
+    if kind in (str, bool) and isinstance(value, kind):
+        return _chosen(item.name, value, choices) if choices else value
+    wanted = {tuple: "a list", str: "text", bool: "true or false"}.get(kind, "a number")
+    raise ValueError(f"'{item.name}' must be {wanted}, not {value!r:.60}")
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _chosen(name: str, value: object, choices: tuple[str, ...]) -> str:
+    if str(value).lower() not in choices:
+        raise ValueError(unknown_name(name, str(value), choices))
+    return str(value).lower()
+
+
+@dataclass(frozen=True)
+class RangeSettings(Settings):
+    node = "range_calibration"
+
+    calibration: str = parameter("", "The calibration file. It need not exist yet.")
+
+
+@dataclass(frozen=True)
+class LineSettings(Settings):
+    node = "line_extraction"
+
+    max_segments: int = parameter(20, "The most segments reported for one scan.")
+    tolerance: float = parameter(0.03, "How far a return may lie from its line, in metres.")
+    scan_topic: str = parameter("scan", "The LaserScan topic.")
+    odom_topic: str = parameter("odom", "The Odometry topic that de-skews scans.")
+
+
+@dataclass(frozen=True)
+class MarkerSettings(Settings):
+    node = "marker_detection"
+
+    site: str = parameter("", "The site file, for each marker's size.")
+    dictionary: str = parameter("apriltag_36h11", "The markers' family, by OpenCV's name.")
+    marker_size: float = parameter(
+        0.16, "The side of the black square in metres, where the site gives none."
+    )
+    image_topic: str = parameter(
+        "camera/image_raw", "The Image topic, or a CompressedImage one that ends in /compressed."
+    )
+    camera_info_topic: str = parameter("camera/camera_info", "The CameraInfo topic.")
+    max_rate: float = parameter(10.0, "The most images examined in a second.")
+
+
+@dataclass(frozen=True)
+class LocalizationSettings(Settings):
+    node = "localization"
+
+    site: str = parameter("", "The site file. Required.")
+    calibration: str = parameter("", "The calibration file, read at start and written on request.")
+    estimator: str = parameter("ekf", "trilateration, ekf, iekf or ukf.", ESTIMATORS)
+    sensors: tuple[str, ...] = parameter(SENSORS, "The inputs to use, where present.", SENSORS)
+    wheel_source: str = parameter(
+        "auto",
+        "odom, joint_states, or auto: odom where it is published.",
+        ("auto", "odom", "joint_states"),
+    )
+    odom_topic: str = parameter("odom", "The Odometry topic.")
+    wheel_radius: float = parameter(0.033, "In metres; for joint_states only.")
+    wheel_separation: float = parameter(0.287, "In metres; for joint_states only.")
+    left_wheel_joint: str = parameter("wheel_left_joint", "The joint's name, less any prefix.")
+    right_wheel_joint: str = parameter("wheel_right_joint", "The joint's name, less any prefix.")
+    map_frame: str = parameter("map", "The site's frame.")
+    odom_frame: str = parameter("odom", "Used only where no odom message names it.")
+    base_frame: str = parameter("base_footprint", "Used only where no odom message names it.")
+    antenna_frame: str = parameter("", "The radio antenna's frame in /tf_static.")
+    antenna_offset: tuple[float, ...] = parameter((), "Or its [x, y, z] from the base.")
+    camera_frame: str = parameter("", "The camera's frame, in place of the one in its messages.")
+    camera_offset: tuple[float, ...] = parameter(
+        (), "Or its [x, y, z, roll, pitch, yaw] from the base."
+    )
+    scanner_frame: str = parameter("", "The lidar's frame, in place of the one in its messages.")
+    scanner_offset: tuple[float, ...] = parameter(
+        (), "Or its [x, y, z, roll, pitch, yaw] from the base."
+    )
+    max_position_sigma: float = parameter(
+        0.5, "The pose is fit to navigate by up to this standard deviation, in metres."
+    )
+    max_heading_sigma: float = parameter(0.25, "The same for the heading, in radians.")
+    publish_tf: bool = parameter(True, "Whether to publish map → odom.")
+    transform_tolerance: float = parameter(0.5, "How far map → odom is post-dated, in seconds.")
+    path_length: int = parameter(1000, "The most poses in the published path.")

@@ -1,0 +1,1 @@
+"""The simulated world. Only this layer ever sees the truth."""

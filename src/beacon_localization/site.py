@@ -1,0 +1,96 @@
+"""The site: where the beacons, markers and walls are in the map."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .estimation.gaussian import Array
+from .geometry import Pose
+
+MAX_LANDMARKS = 2000
+MAX_WALLS = 5000
+MAX_ID_LENGTH = 64
+SURVEY_SIGMA = 0.02
+"""How well a tape measure places a beacon, marker or wall, in metres."""
+
+
+@dataclass(frozen=True)
+class Landmark:
+    """A beacon or a marker."""
+
+    position: tuple[float, float, float]
+    sigma: float = SURVEY_SIGMA
+    facing: float | None = None
+    """The direction that a marker's printed side looks in."""
+    size: float | None = None
+
+
+@dataclass(frozen=True)
+class Target:
+    """A place to stop: `standoff` metres in front of a marker, facing it."""
+
+    marker: str
+    standoff: float
+
+
+@dataclass(frozen=True)
+class Site:
+    beacons: dict[str, Landmark] = field(default_factory=dict)
+    markers: dict[str, Landmark] = field(default_factory=dict)
+    walls: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
+    targets: dict[str, Target] = field(default_factory=dict)
+
+    def points(self) -> Array:
+        """Every beacon, marker and wall end, in the plane."""
+        marks = [mark.position[:2] for mark in (*self.beacons.values(), *self.markers.values())]
+        return np.concatenate([np.reshape(marks, (-1, 2)), self.walls.reshape(-1, 2)])
+
+    def moved(self, pose: Pose) -> Site:
+        """This site in a frame in which its own lies at `pose`."""
+
+        def move(marks: dict[str, Landmark]) -> dict[str, Landmark]:
+            return {name: _moved(mark, pose) for name, mark in marks.items()}
+
+        return Site(move(self.beacons), move(self.markers), pose.place(self.walls), self.targets)
+
+    def stop_pose(self, target: str) -> Pose:
+        """Where the map says that the robot should stop for this target."""
+        marker = self.markers[self.targets[target].marker]
+        front = Pose(*marker.position[:2], marker.facing or 0.0)
+        return front.then(Pose(self.targets[target].standoff, 0.0, np.pi)).wrapped()
+
+
+def _moved(mark: Landmark, pose: Pose) -> Landmark:
+    x, y, facing = pose.then(Pose(*mark.position[:2], mark.facing or 0.0)).wrapped()
+    return replace(
+        mark, position=(x, y, mark.position[2]), facing=None if mark.facing is None else facing
+    )
+
+
+def id_value(name: str) -> int | None:
+    """The number that an id spells, in decimal or 0x hex."""
+    if re.fullmatch(r"[0-9]{1,20}", name):
+        return int(name)
+    return int(name, 16) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", name) else None
+
+
+class IdMatcher:
+    """Finds the site's id for a driver's: as typed, or else by value."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = set(names)
+        self._by_value = {id_value(name): name for name in sorted(self._names)}
+        self._by_value.pop(None, None)
+
+    def match(self, name: str) -> str | None:
+        if name in self._names:
+            return name
+        if re.fullmatch(r"-[0-9]{1,19}", name):  # An unsigned id sent in a signed field.
+            widths = (bits for bits in (8, 16, 32, 64) if -int(name) <= 2 ** (bits - 1))
+            found = (self._by_value.get(int(name) % 2**bits) for bits in widths)
+            return next((match for match in found if match is not None), None)
+        return self._by_value.get(id_value(name))
