@@ -36,6 +36,7 @@ setup(
         "PyYAML>=6",
         "opencv-python-headless>=4.6",
         "rosbags>=0.11,<0.12",
+        "mcap>=1.2",
         "typer>=0.15",
         "tqdm>=4.60",
         "matplotlib>=3.6",

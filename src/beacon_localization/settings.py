@@ -11,6 +11,9 @@ from .errors import InputError, unknown_name
 
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
 SENSORS = ("ranges", "wheels", "imu", "markers", "walls")
+METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
+RADIO_DRIVERS = ("range", "linktrack", "marvelmind", "pozyx", "dwm1001_ctu", "dwm1001_tiers", "mrpt")
+DETECTORS = ("builtin", "apriltag_ros", "aruco_opencv", "landmark_msgs", "custom")
 
 
 def parameter(default: Any, description: str, choices: tuple[str, ...] = ()) -> Any:
@@ -50,6 +53,8 @@ def _checked(item: Field[Any], value: object) -> object:
             whole = "whole " if kind is int else ""
             raise ValueError(f"'{item.name}' must be a positive {whole}number, not {value}")
         return kind(value)
+    if kind is str and type(value) is int:  # Such as a beacon's id.
+        value = str(value)
     if kind in (str, bool) and isinstance(value, kind):
         return _chosen(item.name, value, choices) if choices else value
     wanted = {tuple: "a list", str: "text", bool: "true or false"}.get(kind, "a number")
@@ -71,6 +76,19 @@ class RangeSettings(Settings):
     node = "range_calibration"
 
     calibration: str = parameter("", "The calibration file. It need not exist yet.")
+    driver: str = parameter("range", "The preset for the radio's driver.", RADIO_DRIVERS)
+    range_topic: str = parameter(
+        "", "The driver's topic. {id} stands for the beacon, where each has a topic."
+    )
+    id_field: str = parameter("", "The path to the beacon's id, such as nodes[].id.")
+    range_field: str = parameter("", "The path to the range.")
+    rx_power_field: str = parameter("", "The path to the received power, in dBm.")
+    first_path_power_field: str = parameter("", "The path to the first-path power, in dBm.")
+    range_unit: str = parameter("", "m, cm or mm.", ("", *METRES_PER_UNIT))
+    latency: float = parameter(0.0, "How long before its stamp or arrival a range is measured.")
+    blocked_link_model: str = parameter("", "A model file from beaconloc nlos train.")
+    known_distance: float = parameter(0.0, "The true distance for the collect service, in metres.")
+    known_beacon: str = parameter("", "The beacon at that distance. Empty means all of them.")
 
 
 @dataclass(frozen=True)
@@ -97,6 +115,14 @@ class MarkerSettings(Settings):
     )
     camera_info_topic: str = parameter("camera/camera_info", "The CameraInfo topic.")
     max_rate: float = parameter(10.0, "The most images examined in a second.")
+    camera_frame: str = parameter("", "The camera's frame, in place of the one in its messages.")
+    detector: str = parameter("builtin", "Or the preset for another detector's output.", DETECTORS)
+    detections_topic: str = parameter("", "That detector's topic. By default, found by its type.")
+    id_field: str = parameter("", "The path to the marker's id, such as markers[].id.")
+    position_field: str = parameter("", "The path to its x, y, z in the camera's frame.")
+    corners_field: str = parameter("", "Or to its four corners' x, y in the image.")
+    range_field: str = parameter("", "Or to its range, in metres.")
+    bearing_field: str = parameter("", "And its bearing, in radians to the left.")
 
 
 @dataclass(frozen=True)
@@ -122,9 +148,9 @@ class LocalizationSettings(Settings):
     base_frame: str = parameter("base_footprint", "Used only where no odom message names it.")
     antenna_frame: str = parameter("", "The radio antenna's frame in /tf_static.")
     antenna_offset: tuple[float, ...] = parameter((), "Or its [x, y, z] from the base.")
-    camera_frame: str = parameter("", "The camera's frame, in place of the one in its messages.")
+    camera_frame: str = parameter("", "The sightings' frame, in place of the one that they name.")
     camera_offset: tuple[float, ...] = parameter(
-        (), "Or its [x, y, z, roll, pitch, yaw] from the base."
+        (), "Or the camera's [x, y, z, roll, pitch, yaw] from the base; x looks out of the lens."
     )
     scanner_frame: str = parameter("", "The lidar's frame, in place of the one in its messages.")
     scanner_offset: tuple[float, ...] = parameter(
@@ -137,3 +163,16 @@ class LocalizationSettings(Settings):
     publish_tf: bool = parameter(True, "Whether to publish map → odom.")
     transform_tolerance: float = parameter(0.5, "How far map → odom is post-dated, in seconds.")
     path_length: int = parameter(1000, "The most poses in the published path.")
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """One robot's parameter file."""
+
+    ranges: RangeSettings = field(default_factory=RangeSettings)
+    lines: LineSettings = field(default_factory=LineSettings)
+    markers: MarkerSettings = field(default_factory=MarkerSettings)
+    localization: LocalizationSettings = field(default_factory=LocalizationSettings)
+
+
+NODE_SETTINGS = (RangeSettings, LineSettings, MarkerSettings, LocalizationSettings)

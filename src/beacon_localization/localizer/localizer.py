@@ -56,9 +56,10 @@ class Localizer:
         settings: LocalizationSettings | None = None,
         calibration: Calibration | None = None,
         journal: Journal | None = None,
+        log: Log | None = None,
     ) -> None:
         self.settings = settings = settings or LocalizationSettings()
-        self.site, self.journal, self.log = site, journal, Log()
+        self.site, self.journal, self.log = site, journal, log or Log()
         terms = (*MOTION_TERMS, "acceleration")
         terms += ("slow_range",) * bool(site.beacons)
         terms += ("slow_marker_scale", "slow_marker_bearing") * bool(site.markers)

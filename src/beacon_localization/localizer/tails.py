@@ -30,7 +30,7 @@ class Tails:
         self.weights = np.array([component.weight for component in components])
         self._inflation = np.array([c.inflation for c in components])[:, None, None]
         self._lean = np.array([c.lean for c in components])[:, None]
-        self._excess = np.array([c.excess for c in components])[:, None]
+        self._excess = np.array([[c.excess] * size for c in components])
         self._floor = np.array([np.broadcast_to(c.floor, (size, size)) for c in components])
 
     def mixture(self, clear: Array, weights: Array) -> Mixture:

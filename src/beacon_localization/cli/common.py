@@ -1,0 +1,72 @@
+"""What the bag commands share: their options, and playing a bag with a progress bar."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from tqdm import tqdm
+
+from ..errors import InputError
+from ..files.calibration_file import read_calibration, stored_calibration
+from ..files.parameter_file import read_parameters
+from ..files.site_file import read_site
+from ..pipeline.playback import Playback
+from ..record import Calibration
+from ..settings import LocalizationSettings, Parameters
+from ..site import Site
+
+BagPath = Annotated[Path, typer.Argument(metavar="BAG", help="A bag's folder, or an .mcap or .db3 file.")]
+SitePath = Annotated[Path | None, typer.Option("--site", help="The site file.")]
+ParamsPath = Annotated[Path | None, typer.Option("--params", help="The robot's ROS parameter file.")]
+CalibrationPath = Annotated[Path | None, typer.Option("--calibration", help="A calibration file to start from.")]
+Definitions = Annotated[
+    list[Path] | None, typer.Option("--msg", help="A .msg file or its package, for types that the bag lacks.")
+]
+Namespace = Annotated[str | None, typer.Option(help="Which robot, where the bag holds several.")]
+Estimator = Annotated[str | None, typer.Option(help="trilateration, ekf, iekf or ukf.")]
+Sensors = Annotated[str | None, typer.Option(help="Any of ranges,wheels,imu,markers,walls.")]
+
+
+def run(app: Callable[[], object]) -> None:
+    try:
+        app()
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+
+
+def load_parameters(path: Path | None, namespace: str | None = None, **overrides: str | None) -> Parameters:
+    parameters = read_parameters(path, namespace)
+    given = {name: value for name, value in overrides.items() if value is not None}
+    localization = LocalizationSettings.from_values(vars(parameters.localization) | given)
+    return replace(parameters, localization=localization)
+
+
+def load_site(path: Path | None, parameters: Parameters) -> Site:
+    if not (path or parameters.localization.site):
+        raise InputError("give the site file with --site")
+    return read_site(path or Path(parameters.localization.site).expanduser())
+
+
+def load_calibration(path: Path | None, parameters: Parameters) -> Calibration | None:
+    named = parameters.ranges.calibration or parameters.localization.calibration
+    return read_calibration(path) if path else stored_calibration(named) if named else None
+
+
+def play(playback: Playback) -> None:
+    """Run the whole bag. Refuses one that never gives a fix, and says why."""
+    bag, stage = playback.bag, playback.stage
+    if not {"ranges", "sightings", "lines"} & {*playback.inputs.values()}:
+        raise InputError(
+            f"{bag.path}: no topic measures what the site holds. Topics found: {bag.describe()}. "
+            "'beaconloc check' says what to change"
+        )
+    for _ in tqdm(playback, desc="replay", unit=" messages", disable=None, leave=False):
+        pass
+    if not any(localizer.started for localizer in stage.passes):
+        counts = [f"{n} {source} {outcome}" for (source, outcome), n in stage.log.counts.items()]
+        causes = "; ".join([*stage.log.notices[:6], ", ".join(counts)])
+        raise InputError(f"{bag.path}: no fix, which takes ranges to two beacons, a marker or initialpose. {causes}")

@@ -1,0 +1,60 @@
+"""beaconloc lines."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+from tqdm import tqdm
+
+from ..errors import InputError
+from ..estimation.gaussian import Array
+from ..files.bags import Bag
+from ..files.documents import naming, write_whole
+from ..files.tracks import rows_text
+from ..messages.clouds import LINE_FIELDS, line_rows
+from ..messages.fields import stamp_of
+from ..messages.frames import FrameTree
+from ..pipeline.lines import LineStage
+from ..pipeline.topics import Topics
+from ..settings import LineSettings
+from . import common
+
+
+def lines(
+    bag: common.BagPath,
+    out: Annotated[Path, typer.Option(help="The CSV file to write.")],
+    params: common.ParamsPath = None,
+    calibration: common.CalibrationPath = None,
+    msg: common.Definitions = None,
+    namespace: common.Namespace = None,
+) -> None:
+    """Fit straight segments to every laser scan: one row for each, in the scan's frame."""
+    parameters = common.load_parameters(params, namespace)
+    common.load_calibration(calibration, parameters)  # Checked, though no part of it bears on lines.
+    with Bag(bag, msg or ()) as source:
+        scans = list(_scan_rows(source, Topics(source, namespace), parameters.lines))
+    header = ",".join(("t", *LINE_FIELDS))
+    write_whole(out, header + "\n" + "".join(map(rows_text, scans)))
+    print(f"{sum(map(len, scans))} segments from {len(scans)} scans, in {out}")
+    for notice in source.notices:
+        print(f"- {notice}")
+
+
+def _scan_rows(bag: Bag, topics: Topics, settings: LineSettings) -> Iterator[Array]:
+    scans = topics.find(settings.scan_topic, "sensor_msgs/msg/LaserScan")
+    if not scans:
+        raise InputError(f"{bag.path}: no LaserScan on '{settings.scan_topic}'. Topics found: {bag.describe()}")
+    odometry, frames = topics.find(settings.odom_topic, "nav_msgs/msg/Odometry"), FrameTree()
+    stage, wanted = LineStage(settings, frames), [*scans, *odometry, *topics.static_transforms()]
+    total = sum(bag.counts[topic] for topic in wanted)
+    for topic, arrival, message in tqdm(bag.messages(wanted), total=total, disable=None, leave=False):
+        if topic in scans:
+            with naming(bag.path):
+                rows = line_rows(stage.extract(message, arrival))
+            yield np.column_stack([np.full(len(rows), stamp_of(message) or arrival), rows])
+        elif topic in odometry:
+            stage.add_odometry(message, arrival)
+        else:
+            frames.add(message)

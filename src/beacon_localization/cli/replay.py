@@ -1,0 +1,111 @@
+"""beaconloc replay."""
+
+import json
+import math
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path as FilePath
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from ..calibration.smoother import smooth
+from ..estimation.gaussian import Array
+from ..files.bags import Bag
+from ..files.documents import write_whole
+from ..files.tracks import read_track, write_path
+from ..pipeline.playback import Playback
+from ..scoring import Path, score
+from . import common
+from .findings import findings, residual_table
+from .report import Run, write_report
+
+
+def replay(
+    bag: common.BagPath,
+    out: Annotated[FilePath, typer.Option(help="The folder for the results.")],
+    site: common.SitePath = None,
+    params: common.ParamsPath = None,
+    calibration: common.CalibrationPath = None,
+    estimator: common.Estimator = None,
+    sensors: common.Sensors = None,
+    truth: Annotated[FilePath | None, typer.Option(help="The true path, as TUM or t,x,y,yaw.")] = None,
+    score_from: Annotated[float, typer.Option(help="Seconds at the start that are not scored.")] = 0.0,
+    msg: common.Definitions = None,
+    namespace: common.Namespace = None,
+) -> None:
+    """Localize along a bag, as the nodes would, then smooth the whole path and write a report."""
+    parameters = common.load_parameters(params, namespace, estimator=estimator, sensors=sensors)
+    place, stored = common.load_site(site, parameters), common.load_calibration(calibration, parameters)
+    track = read_track(truth) if truth else None
+    with Bag(bag, msg or ()) as source:
+        playback = Playback(source, place, parameters, stored, namespace)
+        common.play(playback)
+    print_summary(write_results(out, gather(playback, track, score_from)))
+    print(f"report: {out / 'report.html'}")
+
+
+def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
+    """Smooth each pass of time, and join them."""
+    stage = playback.stage
+    journals = [localizer.journal for localizer in stage.passes if localizer.journal]
+    estimates = [estimate for journal in journals for estimate in journal.estimates if estimate]
+    solved = [smooth(localizer) for localizer in stage.passes if localizer.started]
+    smoothed = solved[-1]._replace(
+        path=Path(*map(np.concatenate, zip(*(part.path for part in solved), strict=True))),
+        residuals=[residual for part in solved for residual in part.residuals],
+    )
+    filtered = Path.of(estimates)
+    summary: dict[str, Any] = {
+        "format_version": 1,
+        "bag": playback.bag.path.name,
+        "estimator": stage.settings.estimator,
+        "topics": playback.inputs,
+        "poses": len(estimates),
+        "seconds": float(np.ptp(smoothed.path.stamps)),
+        "state": estimates[-1].status,
+        "reason": estimates[-1].reason,
+        "states": {name: n / len(estimates) for name, n in Counter(e.status for e in estimates).items()},
+        "localized_share": sum(estimate.localized for estimate in estimates) / len(estimates),
+        "readings": stage.log.by_source(),
+        "residuals": residual_table(smoothed.residuals),
+        "calibration": asdict(smoothed.calibration),
+        "suspects": stage.localizer.supervisor.suspects(),
+        "findings": findings(smoothed, stage.log),
+        "notices": stage.log.notices,
+    }
+    history = [entry for journal in journals for entry in journal.calibrations]
+    return Run(stage.site, filtered, smoothed, history, truth, smoothed.path.stamps[0] + score_from, summary)
+
+
+def write_results(out: FilePath, run: Run, **other_paths: Path) -> dict[str, Any]:
+    summary, paths = run.summary, {"filtered": run.filtered, "smoothed": run.smoothed.path}
+    if run.truth is not None:
+        scores = {name: score(path, run.truth, run.scored_from) for name, path in (paths | other_paths).items()}
+        summary["error"] = {
+            name: {key: None if math.isnan(value) else value for key, value in found._asdict().items()}
+            for name, found in scores.items()
+            if found
+        }
+        if not summary["error"]:
+            summary["notices"].append("the truth shares no time with the bag, so nothing is scored")
+    for name, path in paths.items():
+        write_path(out, name, path)
+    write_whole(out / "summary.json", json.dumps(summary, indent=2) + "\n")
+    write_report(out / "report.html", run)
+    return summary
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    print(
+        f"{summary['poses']} poses over {summary['seconds']:.0f} s, {summary['localized_share']:.0%} "
+        f"fit to navigate by; at the end: {summary['state']} {summary['reason']}".rstrip()
+    )
+    for source, outcomes in summary["readings"].items():
+        print(f"  {source}: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
+    for name, error in summary.get("error", {}).items():
+        heading = f", {math.degrees(error['heading_rmse']):.2f}°" if error["heading_rmse"] else ""
+        print(f"{name} RMSE: {error['position_rmse']:.3f} m{heading}")
+    for text in (*summary["findings"], *summary["notices"]):
+        print(f"- {text}")

@@ -1,0 +1,140 @@
+"""report.html: one file that holds everything it shows."""
+
+import base64
+from pathlib import Path as FilePath
+from typing import Any, NamedTuple
+
+import numpy as np
+from jinja2 import Environment, PackageLoader
+from matplotlib.figure import Figure
+
+from ..calibration.smoother import Smoothed
+from ..estimation.gaussian import Array
+from ..files.documents import write_whole
+from ..record import Calibration
+from ..scoring import CHI_SQUARE_95, Path, errors
+from ..site import Site
+from .drawing import BLUE, GREY, ORANGE, RED, draw_site, png
+from .findings import by_landmark
+
+MAX_POINTS = 3000
+MAX_PANELS = 12
+HISTORIES = (
+    ("range scale", "ranges", "scale"),
+    ("range offset, m", "ranges", "offset"),
+    ("wheel scale", "wheels", "scale"),
+    ("turn scale", "steering", "turn_scale"),
+    ("heading drift, rad/m", "steering", "drift_per_metre"),
+    ("odometry's lead on ranges, s", "radio", "time_offset"),
+    ("marker range scale", "camera", "scale"),
+    ("camera angle, rad", "camera", "mounting_angle"),
+    ("odometry's lead on sightings, s", "camera", "time_offset"),
+)
+
+
+class Run(NamedTuple):
+    site: Site
+    filtered: Path
+    smoothed: Smoothed
+    history: list[tuple[float, Calibration]]
+    truth: Array | None
+    scored_from: float
+    summary: dict[str, Any]
+
+    @property
+    def start(self) -> float:
+        return float(self.smoothed.path.stamps[0])
+
+
+def write_report(file: FilePath, run: Run) -> None:
+    figures = {"path": _path(run), "uncertainty": _uncertainty(run), "residuals": _residuals(run), "history": _history(run)}
+    pictures = {name: base64.b64encode(png(figure)).decode() for name, figure in figures.items() if figure}
+    template = Environment(loader=PackageLoader(__package__), autoescape=True).get_template("report.html")
+    write_whole(file, template.render(run.summary, pictures=pictures))
+
+
+def _thin(values: Array, most: int = MAX_POINTS) -> Array:
+    return values[:: len(values) // most + 1]
+
+
+def _path(run: Run) -> Figure:
+    figure = Figure((9.6, 6.4))
+    axes = figure.add_axes((0.08, 0.08, 0.78, 0.9))
+    if run.truth is not None:
+        axes.plot(*_thin(run.truth[:, 1:3], 8000).T, color=GREY, lw=2.5, alpha=0.4, label="truth")
+    for name, path, colour in (("filtered", run.filtered, ORANGE), ("smoothed", run.smoothed.path, BLUE)):
+        axes.plot(*_thin(path.poses[:, :2], 8000).T, color=colour, lw=0.8, label=name)
+    axes.plot(*run.smoothed.path.poses[0, :2], "o", color=BLUE, label="start")
+    draw_site(axes, run.site)
+    axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
+    return figure
+
+
+def _uncertainty(run: Run) -> Figure:
+    figure = Figure((9.6, 4.4))
+    position, heading = figure.subplots(2, sharex=True, gridspec_kw={"left": 0.08, "right": 0.8, "top": 0.97})
+    for name, path, colour in (("filtered", run.filtered, ORANGE), ("smoothed", run.smoothed.path, BLUE)):
+        seconds, spread = _thin(path.stamps) - run.start, _thin(path.covariances)
+        reach = np.sqrt(CHI_SQUARE_95 * np.linalg.eigvalsh(spread[:, :2, :2])[:, 1])
+        turn = np.degrees(1.96 * np.sqrt(spread[:, 2, 2]))
+        position.plot(seconds, reach, color=colour, label=f"{name}: 95% bound")
+        heading.plot(seconds, turn, color=colour)
+        if name == "filtered":
+            position.set_ylim(0, 2.0 * np.percentile(reach, 85))
+            heading.set_ylim(0, 2.0 * np.percentile(turn, 85))
+        if run.truth is not None:
+            stamps, error, _ = map(_thin, errors(path, run.truth))
+            style: dict[str, Any] = {"color": colour, "lw": 0.6, "alpha": 0.6}
+            position.plot(stamps - run.start, np.hypot(*error[:, :2].T), label=f"{name}: error", **style)
+            heading.plot(stamps - run.start, np.degrees(np.abs(error[:, 2])), **style)
+    position.set_ylabel("position, m")
+    heading.set(ylabel="heading, °", xlabel="time, s")
+    position.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
+    return figure
+
+
+def _grid(count: int) -> tuple[Figure, list[Any]]:
+    rows = -(-count // 3)
+    height = 1.7 * rows + 0.3
+    figure = Figure((9.6, height))
+    figure.subplots_adjust(0.07, 0.45 / height, 0.99, 1 - 0.3 / height, 0.27, 0.55)
+    figure.supxlabel("time, s", fontsize=9)
+    return figure, [figure.add_subplot(rows, 3, index + 1) for index in range(count)]
+
+
+def _residuals(run: Run) -> Figure | None:
+    groups = list(by_landmark(run.smoothed.residuals).items())[:MAX_PANELS]
+    if not groups:
+        return None
+    figure, panels = _grid(len(groups))
+    for axes, (name, group) in zip(panels, groups, strict=True):
+        shown = group[:: len(group) // 1000 + 1]
+        points = np.array([(r.entry.reading.stamp - run.start, r.error[0]) for r in shown])
+        used = np.array([not r.entry.outcome or r.entry.outcome.verdict == "used" for r in shown])
+        limit = max(3.0 * np.percentile(np.abs(points[:, 1]), 90), 0.01)
+        points[:, 1] = points[:, 1].clip(-limit, limit)
+        axes.plot(*points[used].T, ".", ms=2, color=BLUE)
+        axes.plot(*points[~used].T, ".", ms=2, color=RED)
+        axes.set_title(f"{name}, m", fontsize=9)
+    return figure
+
+
+def _history(run: Run) -> Figure | None:
+    def known(calibration: Calibration, block: str, state: str) -> tuple[float, float]:
+        if block == "ranges":
+            return getattr(calibration.ranges, state), getattr(calibration.ranges, f"{state}_sigma") or np.nan
+        return calibration.sensors.get(block, {}).get(state, (np.nan, np.nan))
+
+    shown = [entry for entry in HISTORIES if np.isfinite(known(run.smoothed.calibration, *entry[1:])[1])]
+    if not shown or not run.history:
+        return None
+    figure, panels = _grid(len(shown))
+    seconds = np.array([stamp for stamp, _ in run.history]) - run.start
+    for axes, (title, block, state) in zip(panels, shown, strict=True):
+        values, sigmas = np.array([known(calibration, block, state) for _, calibration in run.history]).T
+        values[np.isnan(sigmas)] = np.nan
+        axes.fill_between(seconds, values - 2 * sigmas, values + 2 * sigmas, color=ORANGE, alpha=0.2, lw=0)
+        axes.plot(seconds, values, color=ORANGE)
+        axes.axhline(known(run.smoothed.calibration, block, state)[0], color=BLUE, lw=1)
+        axes.set_title(title, fontsize=9)
+    return figure

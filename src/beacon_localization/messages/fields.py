@@ -1,0 +1,88 @@
+"""Headers, poses and field paths, on any message object."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from ..errors import InputError, unknown_name
+from ..geometry import Mount, Pose, yaw_of
+
+Message = Any
+
+
+def stamp_of(message: Message) -> float:
+    """Zero where there is none."""
+    header = getattr(message, "header", None)
+    return header.stamp.sec + header.stamp.nanosec * 1e-9 if header else 0.0
+
+
+def frame_of(message: Message) -> str:
+    header = getattr(message, "header", None)
+    return header.frame_id.lstrip("/") if header else ""
+
+
+def set_header(message: Message, stamp: float, frame: str) -> None:
+    seconds = math.floor(stamp)
+    carry, nanoseconds = divmod(round((stamp - seconds) * 1e9), 10**9)
+    header = message.header
+    header.stamp.sec, header.stamp.nanosec, header.frame_id = seconds + carry, nanoseconds, frame
+
+
+def planar(position: Message, orientation: Message) -> Pose:
+    yaw = yaw_of(orientation.x, orientation.y, orientation.z, orientation.w)
+    return Pose(position.x, position.y, yaw)
+
+
+def set_planar(position: Message, orientation: Message, pose: Pose) -> None:
+    position.x, position.y = float(pose.x), float(pose.y)
+    orientation.z, orientation.w = math.sin(pose.yaw / 2), math.cos(pose.yaw / 2)
+
+
+def spatial(position: Message, orientation: Message) -> Mount | None:
+    """None where the numbers are no place and rotation."""
+    quaternion = [orientation.x, orientation.y, orientation.z, orientation.w]
+    translation = np.array([position.x, position.y, position.z])
+    if math.isnan(yaw_of(*quaternion)) or not (np.abs(translation) < 1e8).all():
+        return None
+    return Mount(translation, Rotation.from_quat(quaternion).as_matrix())
+
+
+def set_spatial(position: Message, orientation: Message, mount: Mount) -> None:
+    position.x, position.y, position.z = mount.translation.tolist()
+    quaternion = Rotation.from_matrix(mount.rotation).as_quat().tolist()
+    orientation.x, orientation.y, orientation.z, orientation.w = quaternion
+
+
+def select(message: Message, path: str) -> list[Any]:
+    """The values at a path such as `nodes[].dis`, where `[]` means every element."""
+    values = [message]
+    for part in path.split("."):
+        name = part.removesuffix("[]")
+        if values and (name.startswith("_") or not hasattr(values[0], name)):
+            own = getattr(values[0], "__slots__", None) or getattr(values[0], "__dict__", ())
+            known = [key.lstrip("_") for key in own if not key.startswith("__")]
+            raise InputError(f"in '{path}': {unknown_name('field', name, known)}")
+        values = [getattr(value, name) for value in values]
+        if values and (name != part) != _is_array(values[0]):
+            hint = f"is no array: write '{name}'" if name != part else f"is an array: write '{name}[]'"
+            raise InputError(f"in '{path}': '{name}' {hint}")
+        if name != part:
+            values = [element for value in values for element in value]
+    return values
+
+
+def select_numbers(message: Message, path: str, count: int) -> list[float]:
+    """One number for each of `count` ids."""
+    try:
+        numbers = [float(value) for value in select(message, path)]
+    except (TypeError, ValueError):
+        raise InputError(f"'{path}' is not a number") from None
+    if len(numbers) != count:
+        raise InputError(f"'{path}' gives {len(numbers)} values for {count} ids")
+    return numbers
+
+
+def _is_array(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str)

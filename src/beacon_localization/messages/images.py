@@ -1,0 +1,57 @@
+"""Camera images as grey arrays, and CameraInfo as a lens."""
+
+import cv2
+import numpy as np
+
+from ..errors import InputError, unknown_name
+from ..estimation.gaussian import Array
+from ..perception.markers import Lens
+from .fields import Message
+
+MAX_PIXELS = 25_000_000
+ENCODINGS = {  # Bytes a pixel, and the byte that shows brightness best.
+    **dict.fromkeys(("mono8", "8uc1", "nv12", "nv21", "nv24"), (1, 0)),
+    **dict.fromkeys(("rgb8", "bgr8", "8uc3"), (3, 1)),
+    **dict.fromkeys(("rgba8", "bgra8", "8uc4"), (4, 1)),
+    **dict.fromkeys(("yuv422", "uyvy", "mono16"), (2, 1)),
+    **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 0)),
+}
+
+
+def grey_image(message: Message) -> Array:
+    """From an Image or a CompressedImage."""
+    data = np.frombuffer(message.data, dtype=np.uint8)
+    if not hasattr(message, "encoding"):
+        decoded = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if len(data) else None
+        if decoded is None:
+            raise InputError(f"a compressed image of format '{message.format}' cannot be decoded")
+        _check_size(*decoded.shape)
+        return decoded
+    height, width, encoding = message.height, message.width, message.encoding.lower()
+    _check_size(height, width)
+    if encoding not in ENCODINGS:
+        raise InputError(unknown_name("image encoding", message.encoding, ENCODINGS))
+    size, byte = ENCODINGS[encoding]
+    if encoding == "mono16" and message.is_bigendian:
+        byte = 0
+    if message.step < width * size or len(data) < height * message.step or not height * width:
+        raise InputError(f"an image's {len(data)} bytes do not make {width} × {height} of {encoding}")
+    rows = data[: height * message.step].reshape(height, message.step)
+    return np.ascontiguousarray(rows[:, byte : width * size : size])
+
+
+def lens_of(info: Message) -> Lens:
+    matrix, distortion = np.reshape(info.k, (3, 3)), np.array(info.d, dtype=float)
+    if not (np.isfinite([*matrix.ravel(), *distortion]).all() and min(matrix[0, 0], matrix[1, 1]) > 0):
+        raise InputError(
+            "the camera is not calibrated: its CameraInfo has no focal length. Run "
+            "camera_calibration, and give the result to the camera's driver"
+        )
+    fisheye = info.distortion_model in ("equidistant", "fisheye")
+    size = 4 if fisheye else 14
+    return Lens(matrix, np.append(distortion, np.zeros(size))[:size], fisheye)
+
+
+def _check_size(height: int, width: int) -> None:
+    if height * width > MAX_PIXELS:
+        raise InputError(f"an image is {width} × {height}; the limit is {MAX_PIXELS} pixels")
