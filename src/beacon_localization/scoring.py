@@ -43,7 +43,7 @@ class Score(NamedTuple):
     heading_rmse: float
     """NaN where the truth has no heading."""
     inside_95: float
-    """The share of poses whose 95% ellipse holds the truth."""
+    """The share of poses whose 95% ellipse holds the truth; NaN where they state none."""
 
 
 def interpolate(track: Array, stamps: Array) -> Array:
@@ -78,5 +78,5 @@ def score(path: Path, truth: Array, start: float = -math.inf) -> Score | None:
         math.sqrt(np.mean(distances**2)),
         float(distances.max()),
         math.sqrt(np.mean(error.poses[:, 2] ** 2)),
-        float(np.mean(position_nees(error) < CHI_SQUARE_95)),
+        float(np.mean(position_nees(error) < CHI_SQUARE_95)) if error.covariances.any() else math.nan,
     )

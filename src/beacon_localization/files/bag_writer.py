@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from rosbags.interfaces import Connection, Nodetype, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
-from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from ..events import Odometry, Range
@@ -23,9 +23,11 @@ LATCHED = Qos(
 
 
 class BagWriter:
-    def __init__(self, path: Path, storage: str = "mcap") -> None:
+    def __init__(self, path: Path, storage: str = "mcap", compress: bool = False) -> None:
         self.types: Any = get_typestore(Stores.ROS2_JAZZY)
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin[storage.upper()])
+        if compress:
+            self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
         self._connections: dict[str, Connection] = {}
 
     def __enter__(self) -> Self:
@@ -51,7 +53,7 @@ class BagWriter:
 
     def write_serialized(self, topic: str, type_name: str, arrival: float, data: bytes) -> None:
         if topic not in self._connections:
-            qos = [LATCHED] if topic.endswith("tf_static") else []
+            qos = [LATCHED] if topic.endswith(("tf_static", "calibration")) else []
             self._connections[topic] = self._writer.add_connection(
                 topic, type_name, typestore=self.types, offered_qos_profiles=qos
             )

@@ -9,6 +9,8 @@ import numpy as np
 from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import ExtendedKalmanFilter, IteratedKalmanFilter, UnscentedKalmanFilter
 from ..events import Gyro, Lines, Motion, Observation, Odometry, PoseHint, Range, Sighting, WheelAngles
+from ..geometry import Pose, rotation
+from ..models.differential_drive import step_noise
 from ..models.wall_distance import WallDistance
 from ..record import Calibration
 from ..settings import LocalizationSettings
@@ -22,11 +24,11 @@ from .judge import Judge
 from .learned import as_record
 from .log import Log
 from .noise import MOTION_TERMS
-from .odometry import MIN_STEP_SECONDS, Step, Trail
+from .odometry import MIN_STEP_SECONDS, VELOCITY_SECONDS, Step, Trail
 from .readings import CAMERA, RADIO, SCANNER, SENSORS, Reading, range_reading, sighting_reading
 from .snapshot import WINDOW_SECONDS, Snapshot
 from .supervisor import Supervisor
-from .tracker import Tracker
+from .tracker import VELOCITY, Tracker
 from .walls import UNMATCHED_VARIANCE, WallMatcher
 from .wheels import Wheels
 
@@ -65,9 +67,9 @@ class Localizer:
         terms += ("slow_marker_scale", "slow_marker_bearing") * bool(site.markers)
         self.tracker = Tracker(FILTERS[settings.estimator](), terms, calibration or Calibration())
         self._trail, self._clocks = Trail(), Clocks(self.log)
-        self._snapshot = Snapshot(self.tracker, self._trail)
-        self.supervisor = Supervisor(self.tracker, self._snapshot, self.log)
-        self._judge = Judge(self.tracker, self._snapshot, self._trail, settings)
+        self.snapshot = Snapshot(self.tracker, self._trail)
+        self.supervisor = Supervisor(self.tracker, self.snapshot, self.log)
+        self._judge = Judge(self.tracker, self.snapshot, self._trail, settings)
         self._intake, self._walls = Intake(site, self.log), WallMatcher(site)
         self.wheels = Wheels(settings, self.log)
         self.started = False
@@ -99,6 +101,18 @@ class Localizer:
         sigmas = np.sqrt(np.clip(np.nan_to_num(hint.covariance.diagonal()), 0.05**2, 10.0**2))
         self.supervisor.start([Gaussian(np.array(hint.pose), np.diag(sigmas**2))])
         self.started = True
+
+    def velocity(self) -> tuple[Pose, Array]:
+        """Forward, leftward and turning speed in the base frame, with their covariance."""
+        mean, covariance = (array[0] for array in self.tracker.state.belief)
+        if VELOCITY.name in self.tracker.state:
+            to_base, spread = rotation(-mean[2]), np.eye(3)
+            spread[:2, :2] = to_base @ covariance[3:5, 3:5] @ to_base.T
+            return Pose(*(to_base @ mean[3:5]).tolist()), spread
+        step = self._trail.since(self._now - VELOCITY_SECONDS).inverse()
+        variances = self.tracker.bank.variances(MOTION_TERMS)[0]
+        noise = step_noise(np.zeros(()), abs(step.x), abs(step.yaw), variances) + 1e-8 * np.eye(3)
+        return Pose(*(value / VELOCITY_SECONDS for value in step)), noise / VELOCITY_SECONDS**2
 
     def learned(self) -> Calibration:
         """The stored calibration, with what driving has since made observable."""
@@ -184,7 +198,7 @@ class Localizer:
             reading = range_reading(event, self.site, self.tracker.calibration)
         else:
             reading = sighting_reading(event, self.site)
-        round_complete = self._snapshot.add(reading)
+        round_complete = self.snapshot.add(reading)
         if not self.started and not self._start(reading, round_complete):
             self.log.count(reading.sensor.stream, "before the first fix")
             if self.journal is not None:
@@ -210,14 +224,14 @@ class Localizer:
 
     def _start(self, reading: Reading, round_complete: bool) -> bool:
         if reading.sensor is CAMERA:
-            poses = self._snapshot.around_marker()
+            poses = self.snapshot.around_marker()
         else:
             self._first_heard = self._first_heard or reading.stamp
             since = reading.stamp - WINDOW_SECONDS
-            heard = len(self._snapshot.ranges(since))
+            heard = len(self.snapshot.ranges(since))
             enough = heard >= min(len(self.site.beacons), 6) or (heard >= 4 and round_complete)
             ready = enough or self._first_heard < since
-            poses = self._snapshot.around_beacons(since) if ready else []
+            poses = self.snapshot.around_beacons(since) if ready else []
         if poses:
             self.supervisor.start(poses)
             self.started = True

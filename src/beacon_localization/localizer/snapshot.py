@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..estimation.gaussian import Gaussian
+from ..estimation.gaussian import Array, Gaussian
 from ..estimation.least_squares import IllConditionedError
 from ..estimation.trilateration import Fix, trilaterate
 from ..geometry import Pose
@@ -46,8 +46,22 @@ class Snapshot:
         ]
         return sorted(fresh, key=lambda reading: reading.distance)[:MAX_RANGES]
 
+    def radii(self, since: float) -> dict[str, float]:
+        """Each beacon's calibrated range, as seen from above."""
+        ranges = self.ranges(since)
+        anchors, distances, _ = self._calibrated(ranges, None)
+        flat = np.sqrt(np.maximum(distances**2 - anchors[:, 2] ** 2, 0.0))
+        return {reading.link[1]: radius for reading, radius in zip(ranges, flat.tolist(), strict=True)}
+
     def fix(self, ranges: list[Reading], yaw: float | None) -> Fix | None:
         """Trilaterate the base. Without its heading, motion and the antenna's lever are noise."""
+        try:
+            return trilaterate(*self._calibrated(ranges, yaw)) if len(ranges) >= 2 else None
+        except IllConditionedError:
+            return None
+
+    def _calibrated(self, ranges: list[Reading], yaw: float | None) -> tuple[Array, Array, Array]:
+        """Anchors, ranges and sigmas, as if all were measured now from the base."""
         radio = self._tracker.believed(sensor_block(RADIO.block, self._tracker.calibration))
         (_, scale, offset), (_, scale_sigma, offset_sigma) = radio.means, radio.sigmas
         anchors, distances, sigmas = [], [], []
@@ -62,12 +76,7 @@ class Snapshot:
             white = math.sqrt(self._tracker.white_covariance(reading)[0, 0])
             unknown = (scale_sigma * reading.distance, offset_sigma, own.sigmas[0])
             sigmas.append(math.hypot(white, *unknown, abs(lever) if yaw is None else 0.0))
-        if len(anchors) < 2:
-            return None
-        try:
-            return trilaterate(np.array(anchors), np.array(distances), np.array(sigmas))
-        except IllConditionedError:
-            return None
+        return np.reshape(anchors, (-1, 3)), np.array(distances), np.array(sigmas)
 
     def around_beacons(self, since: float, without: str | None = None) -> list[Gaussian]:
         """One pose, or a mirrored pair, of unknown heading."""

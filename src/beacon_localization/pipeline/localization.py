@@ -47,13 +47,13 @@ class LocalizationStage:
         self.latest: Estimate | None = None
         self.dock: DockSighting | None = None
         self.passes: list[Localizer] = []
-        self._record, self._corrector = record, Corrector(calibration)
+        self._record, self._prior, self._corrector = record, calibration, Corrector(calibration)
         self._offsets = {
             name: Mount.from_offset(offset)
             for name in ("antenna", "camera", "scanner")
             if (offset := getattr(settings, f"{name}_offset"))
         }
-        self._has_odom = False
+        self.has_odom = False
         self._first_joints: float | None = None
         self.reset()
 
@@ -64,22 +64,22 @@ class LocalizationStage:
         self.passes = [*self.passes, self.localizer] if self._record else [self.localizer]
         self.latest = None
 
-    def set_stored(self, calibration: Calibration, ours: bool = False) -> None:
-        """The record that ranges are now corrected by. One that we saved tells us nothing new."""
-        if calibration != self._corrector.calibration:
-            self._corrector = Corrector(calibration)
-            if not ours:
-                self.localizer.tracker.recalibrate(self._stored())
+    def set_stored(self, calibration: Calibration) -> None:
+        """The record that ranges are now corrected by. Unless it is empty, it is the new prior."""
+        self._corrector = Corrector(calibration)
+        if calibration not in (self._prior, Calibration()):
+            self._prior = calibration
+            self.localizer.tracker.recalibrate(self._stored())
 
     def add_odometry(self, message: Message, arrival: float) -> list[Estimate]:
         self.base_frame = message.child_frame_id.lstrip("/") or self.base_frame
-        self.odom_frame, self._has_odom = frame_of(message) or self.odom_frame, True
+        self.odom_frame, self.has_odom = frame_of(message) or self.odom_frame, True
         return self._feed([sensors.odometry(message)], arrival)
 
     def add_joint_states(self, message: Message, arrival: float) -> list[Estimate]:
         if self.settings.wheel_source == "auto":
             self._first_joints = min(self._first_joints or arrival, arrival)
-            if self._has_odom or arrival - self._first_joints < ODOM_WAIT:
+            if self.has_odom or arrival - self._first_joints < ODOM_WAIT:
                 return []
         joints = self.settings.left_wheel_joint, self.settings.right_wheel_joint
         return self._feed([sensors.wheel_angles(message, *joints)], arrival)
@@ -143,7 +143,7 @@ class LocalizationStage:
         )
 
     def _stored(self) -> Calibration:
-        stored, ids = self._corrector.calibration, IdMatcher(self.site.beacons)
+        stored, ids = self._prior, IdMatcher(self.site.beacons)
         return replace(stored, beacons={ids.match(k) or k: fit for k, fit in stored.beacons.items()})
 
     def _mount(self, stream: str, sensor: str, frame: str) -> Mount | None:

@@ -1,0 +1,102 @@
+"""./run sim: a TurtleBot3 in Gazebo, scored against the truth."""
+
+import math
+import shutil
+import signal
+from pathlib import Path as FilePath
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from ..errors import InputError
+from ..estimation.gaussian import Array
+from ..files.bags import Bag
+from ..files.documents import write_keeping
+from ..files.site_file import read_site
+from ..files.tracks import write_tum
+from ..geometry import Pose
+from ..pipeline.playback import Playback
+from ..scoring import Path, interpolate, score
+from ..simulation import gazebo_run
+from ..simulation.scenario import Scenario
+from . import common
+from .replay import gather, print_summary, write_results
+
+SCORED_FROM = 15.0
+
+
+def sim(
+    config: Annotated[FilePath, typer.Option(hidden=True)],
+    seed: Annotated[int, typer.Option(min=0, help="Draws the errors and the start pose.")] = 0,
+    out: Annotated[FilePath, typer.Option(help="The folder for the results.")] = FilePath("out/sim"),
+    site: common.SitePath = None,
+    params: common.ParamsPath = None,
+    estimator: common.Estimator = None,
+    sensors: common.Sensors = None,
+    distance: Annotated[float, typer.Option(min=0, help="How far to drive, in metres.")] = 16.0,
+    target: Annotated[str, typer.Option(help="Then drive to this target of the site.")] = "",
+    calibration: Annotated[bool, typer.Option(help="Start from a tape-measure calibration.")] = True,
+    imu_odometry: Annotated[bool, typer.Option(help="Take odom's heading from the IMU, as a real TurtleBot3 does.")] = False,
+    radios_off: Annotated[tuple[float, float], typer.Option(help="Silence the radios between these seconds.")] = (0.0, 0.0),
+    speed: Annotated[float, typer.Option(min=0.05, help="The most simulated seconds in a real one.")] = 3.0,
+    gui: Annotated[bool, typer.Option(help="Show Gazebo's window.")] = False,
+) -> None:
+    """Localize a TurtleBot3 in Gazebo, and print the error beside that of odometry alone."""
+    site, params, out = site or config / "room.yaml", params or config / "waffle_pi.yaml", out.resolve()
+    parameters = common.load_parameters(params, "", estimator=estimator, sensors=sensors)
+    settings, place = parameters.localization, read_site(site)
+    if "wheels" not in settings.sensors and not {"markers", "walls"} & {*settings.sensors}:
+        raise InputError("ranges alone give no heading to steer by; add wheels, markers or walls")
+    scenario = Scenario(
+        site.resolve(), out, seed, settings.sensors, distance, target,
+        "imu" if imu_odometry else "wheels", radios_off, calibration, speed,
+    )  # fmt: skip
+    if (out / "bag").exists():
+        if not scenario.world.exists():
+            raise InputError(f"{out / 'bag'} is not from an earlier run; choose another --out")
+        shutil.rmtree(out / "bag")
+    scenario.prepare()
+    write_keeping(out / "site.yaml", site.read_text(encoding="utf-8"))
+    tracks = gazebo_run.run(scenario, params.resolve(), settings.estimator, gui)
+
+    truth, live = _track(tracks["ground_truth"]), tracks["pose"]
+    write_tum(out / "truth.tum", truth)
+    with Bag(out / "bag") as bag:
+        playback = Playback(bag, place, parameters)
+        common.play(playback)
+    run = gather(playback, truth, 0.0)
+    agreement = score(live, _track(run.filtered))
+    run.summary["replay_against_live_rms"] = agreement.position_rmse if agreement else None
+    run.summary["driven"] = float(np.linalg.norm(np.diff(truth[:, 1:3], axis=0), axis=1).sum())
+    if target:
+        stop = scenario.true_site().stop_pose(target)
+        run.summary["stop_error"] = math.dist(stop[:2], truth[-1, 1:3])
+    run = run._replace(filtered=live, scored_from=SCORED_FROM)
+    _print(write_results(out, run, odometry=_from_true_start(tracks["odom"], truth)), out)
+
+
+def _track(path: Path) -> Array:
+    return np.column_stack([path.stamps, path.poses])
+
+
+def _from_true_start(odometry: Path, truth: Array) -> Path:
+    """Odometry alone, favoured with the true start pose."""
+    origin = Pose(*interpolate(truth, odometry.stamps[:1])[0]).then(Pose(*odometry.poses[0]).inverse())
+    return odometry._replace(poses=np.array([origin.then(Pose(*pose)) for pose in odometry.poses]))
+
+
+def _print(summary: dict[str, Any], out: FilePath) -> None:
+    print(f"drove {summary['driven']:.1f} m; errors are against the truth from {SCORED_FROM:g} s on")
+    print_summary(summary)
+    print(f"replaying the bag matches the live poses within {summary['replay_against_live_rms']:.4f} m RMS")
+    if "stop_error" in summary:
+        print(f"stopped {summary['stop_error']:.3f} m from the target")
+    print(f"report: {out / 'report.html'}")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    app.command()(sim)
+    common.run(lambda: app(prog_name="./run sim"))

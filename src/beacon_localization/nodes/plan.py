@@ -1,0 +1,32 @@
+"""Which nodes a robot and its site need. Every file is checked here, before any node starts."""
+
+from pathlib import Path
+
+from ..errors import InputError
+from ..files.calibration_file import stored_calibration
+from ..files.parameter_file import read_parameters
+from ..files.site_file import read_site
+from ..settings import LocalizationSettings
+
+
+def plan(params: Path, namespace: str, one_process: bool = False, **given: str) -> dict[str, dict[str, str]]:
+    """Each executable, with what it is told beyond the parameter file. Empty values are not given."""
+    parameters = read_parameters(params, namespace)
+    given = {name: value for name, value in given.items() if value}
+    settings = LocalizationSettings.from_values(vars(parameters.localization) | given)
+    if not settings.site:
+        raise InputError("give the site file, as site:=/path/to/site.yaml")
+    site_file = Path(settings.site).expanduser().resolve()
+    site, files = read_site(site_file), {"site": str(site_file)}
+    if calibration := settings.calibration or parameters.ranges.calibration:
+        stored_calibration(calibration)
+        files["calibration"] = str(Path(calibration).expanduser().resolve())
+
+    nodes = {"all_in_one" if one_process else "localization": given | files}
+    if "ranges" in settings.sensors and site.beacons and not one_process:
+        nodes["range_calibration"] = {"calibration": files.get("calibration", "")}
+    if "walls" in settings.sensors and len(site.walls) and not one_process:
+        nodes["line_extraction"] = {}
+    if "markers" in settings.sensors and site.markers:
+        nodes["marker_detection"] = {"site": files["site"]}
+    return nodes

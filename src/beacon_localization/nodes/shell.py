@@ -1,0 +1,150 @@
+"""What every node shares: parameters, subscriptions, diagnostics, and a clean start and stop."""
+
+import signal
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from typing import Any, Generic, TypeVar
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.executors import Executor, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+from tf2_msgs.msg import TFMessage
+
+from ..errors import InputError
+from ..files.parameter_file import EVERY_NAME, belongs_to_ros
+from ..messages.fields import Message
+from ..messages.frames import FrameTree
+from ..settings import Settings
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+# Best effort matches every publisher. The depth bounds lag and memory in a burst.
+SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+SILENT_SECONDS = 3.0
+MAX_COMPLAINTS = 100
+
+
+class Shell(Node, Generic[SettingsT]):
+    """`adjustable` names the parameters that may change while the node runs."""
+
+    def __init__(self, kind: type[SettingsT], adjustable: Sequence[str] = (), **options: Any) -> None:
+        super().__init__(kind.node, **options)
+        self.settings = self._declare(kind, adjustable)
+        self._heard: dict[str, float] = {}
+        self._born = time.monotonic()
+        self._complaints: dict[str, float] = {}
+        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
+        # Steady time, so that a simulator's silent clock is reported too.
+        self.create_timer(1.0, self.every_second, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def now(self) -> float:
+        return self.get_clock().now().nanoseconds * 1e-9
+
+    def listen(self, kind: Any, topic: str, handle: Callable[[Message], object], qos: QoSProfile = SENSOR) -> Any:
+        """Subscribe. A message that cannot be used is complained of, and the node goes on."""
+
+        def receive(message: Message) -> None:
+            self._heard[topic] = time.monotonic()
+            try:
+                handle(message)
+            except InputError as error:
+                self.complain(f"{topic}: {error}")
+
+        return self.create_subscription(kind, topic, receive, qos)
+
+    def follow_static_transforms(self) -> FrameTree:
+        frames = FrameTree()
+        self.listen(TFMessage, "/tf_static", frames.add, STATIC)
+        return frames
+
+    def complain(self, text: str) -> None:
+        """Log a fault once, and show it in the diagnostics while it keeps happening."""
+        if text in self._complaints or len(self._complaints) < MAX_COMPLAINTS:
+            if text not in self._complaints:
+                self.get_logger().warning(text)
+            self._complaints[text] = time.monotonic()
+
+    def silence(self, *topics: str) -> list[str]:
+        """A sentence where none of these alternatives has been heard of late."""
+        last = max(self._heard.get(topic, self._born) for topic in topics)
+        if time.monotonic() - last < SILENT_SECONDS:
+            return []
+        return [f"no messages on {' or '.join(self.resolve_topic_name(topic) for topic in topics)}"]
+
+    def every_second(self) -> None:
+        """Housekeeping, which ends in a call of `report`."""
+
+    def report(self, summary: str, faults: list[str], values: dict[str, object], failed: bool = False) -> None:
+        now = time.monotonic()
+        faults = faults + [text for text, at in self._complaints.items() if now - at < SILENT_SECONDS]
+        level = DiagnosticStatus.ERROR if failed else DiagnosticStatus.WARN if faults else DiagnosticStatus.OK
+        status = DiagnosticStatus(
+            level=level,
+            name=self.get_fully_qualified_name().lstrip("/"),
+            hardware_id=self.get_namespace(),
+            message="; ".join(filter(None, [summary, *faults])) or "ok",
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = self.get_clock().now().to_msg()
+        self._diagnostics.publish(message)
+
+    def _declare(self, kind: type[SettingsT], adjustable: Sequence[str]) -> SettingsT:
+        own = {item.name: item for item in fields(kind)}
+        # rclpy has no public list of what was given. Under /**, a name may be another node's.
+        given = {
+            name: list(parameter.value) if hasattr(parameter.value, "typecode") else parameter.value
+            for name, parameter in self._parameter_overrides.items()
+            if parameter.value is not None
+            and not belongs_to_ros(name)
+            and (name in own or name not in EVERY_NAME)
+        }
+        settings = kind.from_values(given)
+        for name, item in own.items():
+            value = getattr(settings, name)
+            descriptor = ParameterDescriptor(
+                description=item.metadata["description"], dynamic_typing=True, read_only=name not in adjustable
+            )
+            self.declare_parameter(name, list(value) if isinstance(value, tuple) else value, descriptor, True)
+        return settings
+
+
+def new_executor() -> Executor:
+    """The events executor costs a fifth as much for each message. Early Jazzy lacks it."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        return SingleThreadedExecutor()
+    return EventsExecutor()
+
+
+def spin(*factories: Callable[[], Node]) -> None:
+    """Run nodes until SIGINT or SIGTERM. A wrong file or parameter ends in one message."""
+    stop: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Only noted, since ros2 launch and the terminal may each send one, at any moment.
+        signal.signal(number, lambda received, _: stop.append(received))
+    try:
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        nodes = [factory() for factory in factories]
+    except (InputError, RuntimeError) as error:  # The latter is rcl refusing a parameter file.
+        sys.exit(f"error: {error}")
+    executor = new_executor()
+    for node in nodes:
+        executor.add_node(node)
+    while not stop:
+        executor.spin_once(timeout_sec=0.2)
+    executor.shutdown()
+    for node in nodes:
+        node.destroy_node()
+    rclpy.shutdown()

@@ -1,0 +1,92 @@
+"""Runs a scenario with no ros2 launch: the same executables, with the same parameter files."""
+
+import os
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path as FilePath
+
+import numpy as np
+import rclpy
+import yaml
+from rclpy.signals import SignalHandlerOptions
+from tqdm import tqdm
+
+from ..errors import InputError
+from ..files.bag_writer import BagWriter
+from ..nodes.plan import plan
+from ..nodes.shell import new_executor
+from ..scoring import Path
+from .processes import Processes
+from .recorder import Recorder
+from .scenario import Scenario, isolation
+
+MODULES = {
+    "gazebo_bridge": "simulation.bridge_node",
+    "simulated_beacons": "simulation.beacon_node",
+    "simulated_driver": "simulation.driver_node",
+}
+START_SECONDS = 180.0
+STUCK_SECONDS = 90.0
+
+
+def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict[str, Path]:
+    """Writes the bag. Returns what was published on pose, odom and ground_truth."""
+    folder = scenario.folder
+    os.environ |= isolation() | {"ROS_DOMAIN_ID": str(30 + os.getpid() % 70), "ROS_LOG_DIR": str(folder / "logs/ros")}
+    files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
+    ours = plan(params, "", False, estimator=estimator, sensors=",".join(scenario.sensors), **files)
+    nodes = scenario.nodes() | {name: dict[str, object](values) for name, values in ours.items()}
+    overrides = folder / "world/parameters.yaml"
+    sections = {name: {"ros__parameters": values | {"use_sim_time": name != "gazebo_bridge"}} for name, values in nodes.items()}
+    overrides.write_text(yaml.safe_dump(sections))
+
+    with Processes(folder / "logs") as processes, BagWriter(folder / "bag", compress=True) as bag:
+        for name in nodes:
+            module = f"beacon_localization.{MODULES.get(name, f'nodes.{name}')}"
+            given = [overrides] if name in MODULES else [params, overrides]
+            arguments = [word for file in given for word in ("--params-file", str(file))]
+            processes.start(name, [sys.executable, "-m", module, "--ros-args", *arguments])
+        rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
+        recorder, executor = Recorder(bag, scenario.sensors), new_executor()
+        executor.add_node(recorder)
+
+        def wait(done: Callable[[], object], seconds: float, failure: str) -> None:
+            deadline = time.monotonic() + seconds
+            while not done():
+                processes.check()
+                if time.monotonic() > deadline:
+                    raise InputError(f"{failure}; see {folder / 'logs'}")
+                for _ in range(20):
+                    executor.spin_once(timeout_sec=0.01)
+
+        try:
+            print("starting the nodes and Gazebo", file=sys.stderr)
+            wait(lambda: {*nodes} <= {*recorder.get_node_names()} and recorder.count_subscribers("initialpose"), START_SECONDS, "the nodes did not start")
+            processes.start("gazebo", scenario.gazebo())
+            if gui:
+                processes.start("gazebo_gui", ["gz", "sim", "-g"])
+            wait(lambda: recorder.scanning, START_SECONDS, "Gazebo sends no scans")
+            _drive(recorder, wait)
+        finally:
+            executor.shutdown()
+            recorder.destroy_node()
+            rclpy.shutdown()
+    return {topic: Path(*map(np.array, zip(*rows, strict=True))) for topic, rows in recorder.tracks.items()}
+
+
+def _drive(recorder: Recorder, wait: Callable[[Callable[[], object], float, str], None]) -> None:
+    def pass_a_second() -> None:
+        until = recorder.time + 1.0
+        wait(lambda: recorder.time > until, START_SECONDS, "Gazebo's clock has stopped")
+
+    with tqdm(total=100, desc="driving", unit="%", mininterval=0.5 if sys.stderr.isatty() else 10.0) as bar:
+        moved = recorder.time
+        while recorder.progress < 1.0:
+            pass_a_second()
+            if int(100 * recorder.progress) > bar.n:
+                bar.update(int(100 * recorder.progress) - bar.n)
+                moved = recorder.time
+            if recorder.time - moved > STUCK_SECONDS:
+                raise InputError("the robot is not localized well enough to drive; see logs/localization.log")
+    pass_a_second()

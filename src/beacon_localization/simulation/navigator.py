@@ -1,0 +1,96 @@
+"""Drives a tour and then to a target, by the estimated pose alone."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from ..estimation.gaussian import wrap
+from ..geometry import Pose
+from ..site import Site
+from .robot import SPEED, TURN_RATE
+from .room import Room
+
+ARRIVED = 0.15
+LAST_LEG = 0.9
+APPROACH_GAIN = 1.0
+APPROACH_CAP = 0.15
+"""The goal never moves further than this, in metres, whatever the camera says."""
+SEARCH_CIRCLE = (0.15, 0.5)
+
+
+class Navigator:
+    def __init__(
+        self, site: Site, room: Room, distance: float, target: str = "", gain: float = APPROACH_GAIN, cap: float = APPROACH_CAP
+    ) -> None:
+        self._site, self._room, self._distance = site, room, distance
+        self._target, self._gain, self._cap = target, gain, cap
+        self._stops, self._next_stop = room.tour(), -1
+        self._way: deque[tuple[float, float]] = deque()
+        self._poses: deque[tuple[float, Pose]] = deque(maxlen=40)
+        self._offset = np.zeros(2)
+        self._staged = False
+        self.driven = 0.0
+        self.finished = False
+
+    def see_dock(self, stamp: float, marker: Pose) -> None:
+        """The target's marker in the base frame."""
+        if self._staged and self._poses:
+            then = min(self._poses, key=lambda entry: abs(entry[0] - stamp))[1]
+            mapped = self._site.markers[self._site.targets[self._target].marker].position[:2]
+            offset = np.subtract(then.then(marker)[:2], mapped)
+            if np.linalg.norm(offset) < 0.5:  # Or else it is another target's.
+                self._offset += 0.5 * (offset - self._offset)
+
+    def command(self, stamp: float, pose: Pose | None) -> tuple[float, float]:
+        """Speed and turn rate. `pose` is None until the robot is localized."""
+        if self.finished:
+            return 0.0, 0.0
+        if pose is None:
+            self._way.clear()
+            return (0.0, 0.0) if self._poses else SEARCH_CIRCLE
+        seconds = stamp - self._poses[-1][0] if self._poses else 0.0
+        self._poses.append((stamp, pose))
+        if self._way and math.dist(pose[:2], self._way[0]) < ARRIVED:
+            self._way.popleft()
+        if not self._way and not self._staged:
+            self._plan(pose)
+        speed, turn = self._steer(pose, self._way[0]) if self._way else self._approach(pose)
+        self.driven += speed * min(max(seconds, 0.0), 0.5)
+        if self.driven >= self._distance and not self._staged:
+            self._way.clear()
+        return speed, turn
+
+    def _plan(self, pose: Pose) -> None:
+        here = np.array(pose[:2])
+        if self.driven < self._distance:
+            if self._next_stop < 0:
+                self._next_stop = int(np.linalg.norm(self._stops - here, axis=1).argmin())
+            self._next_stop = (self._next_stop + 1) % len(self._stops)
+            goal = self._stops[self._next_stop]
+        elif self._target:
+            self._staged = True
+            goal = np.array(self._site.stop_pose(self._target).then(Pose(-LAST_LEG))[:2])
+        else:
+            self.finished = True
+            return
+        self._way.extend((x, y) for x, y in self._room.route(here, goal).tolist())
+
+    @staticmethod
+    def _steer(pose: Pose, aim: tuple[float, float], speed: float = SPEED) -> tuple[float, float]:
+        error = wrap(math.atan2(aim[1] - pose.y, aim[0] - pose.x) - pose.yaw)
+        return speed * max(1.0 - abs(error) / 0.7, 0.0), min(max(2.0 * error, -TURN_RATE), TURN_RATE)
+
+    def _approach(self, pose: Pose) -> tuple[float, float]:
+        """Follow the line into the goal, which moves by gain × the offset that the camera sees."""
+        if self.finished:
+            return 0.0, 0.0
+        shift = self._gain * self._offset
+        shift *= min(1.0, self._cap / max(float(np.linalg.norm(shift)), 1e-9))
+        x, y, yaw = self._site.stop_pose(self._target)
+        goal = Pose(x + float(shift[0]), y + float(shift[1]), yaw)
+        remaining = -goal.to(pose).x
+        if remaining < 0.002:
+            self.finished = True
+            return 0.0, 0.0
+        return self._steer(pose, goal.then(Pose(0.15 - remaining))[:2], min(0.02 + 0.4 * remaining, 0.15))

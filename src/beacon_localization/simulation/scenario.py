@@ -1,0 +1,103 @@
+"""One seeded Gazebo run: its files and its processes, the same under ros2 launch and ./run sim."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ..calibration.range_table import fit_table
+from ..errors import InputError, unknown_name
+from ..files.calibration_file import calibration_text
+from ..files.documents import write_whole
+from ..files.site_file import read_site
+from ..settings import SENSORS
+from ..site import Site
+from .radio import Radios
+from .robot import Faults
+from .room import Room
+from .sdf import world_text
+
+DOCK_ERROR = 0.08
+
+
+def with_docks_moved(site: Site, rng: np.random.Generator) -> Site:
+    """The site as it really is: each target's marker up to DOCK_ERROR from its mapped place."""
+    markers = dict(site.markers)
+    for target in site.targets.values():
+        shift = DOCK_ERROR * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
+        x, y, z = site.markers[target.marker].position
+        markers[target.marker] = replace(markers[target.marker], position=(x + shift.real, y + shift.imag, z))
+    return replace(site, markers=markers)
+
+
+def isolation() -> dict[str, str]:
+    """A simulated cmd_vel must never reach a real robot, so stay on this machine."""
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "GZ_IP": "127.0.0.1",
+        "GZ_PARTITION": f"beacon_localization_{os.getpid()}",
+    }
+
+
+@dataclass(frozen=True)
+class Scenario:
+    site: Path
+    folder: Path
+    seed: int = 0
+    sensors: tuple[str, ...] = SENSORS
+    distance: float = 16.0
+    target: str = ""
+    odometry: str = "wheels"
+    radios_off: tuple[float, ...] = ()
+    calibrated: bool = True
+    speed: float = 1.0
+    upstream: bool = False
+
+    @property
+    def world(self) -> Path:
+        return self.folder / "world/world.sdf"
+
+    @property
+    def calibration(self) -> Path:
+        return self.folder / "tape_calibration.yaml"
+
+    def true_site(self) -> Site:
+        return with_docks_moved(read_site(self.site), np.random.default_rng([self.seed, 3]))
+
+    def prepare(self) -> None:
+        """Write the world, the tape-measure table and the calibration fitted from it."""
+        site, rng = read_site(self.site), np.random.default_rng([self.seed, 0])
+        if self.target and self.target not in site.targets:
+            raise InputError(f"{self.site}: {unknown_name('target', self.target, site.targets)}")
+        room = Room(site)
+        self.world.parent.mkdir(parents=True, exist_ok=True)
+        text = world_text(
+            self.true_site(),
+            room,
+            self.world.parent,
+            start=room.start(rng),
+            faults=Faults.draw(rng),
+            camera="markers" in self.sensors and bool(site.markers),
+            speed=self.speed,
+            upstream=self.upstream,
+        )
+        write_whole(self.world, text)
+        self.calibration.unlink(missing_ok=True)
+        if self.calibrated and site.beacons:
+            fit = fit_table(*Radios(site, room, self.seed).tape_table(self.seed))
+            write_whole(self.calibration, calibration_text(fit.calibration))
+
+    def gazebo(self) -> list[str]:
+        seed = str(self.seed + 1)  # Gazebo takes zero for no seed.
+        return ["gz", "sim", "-s", "-r", "--headless-rendering", "--seed", seed, str(self.world)]
+
+    def nodes(self) -> dict[str, dict[str, object]]:
+        """The simulation's own executables, and their parameters."""
+        outage = dict(zip(("off_from", "off_until"), self.radios_off, strict=False))
+        return {
+            "gazebo_bridge": {"odometry": self.odometry},
+            "simulated_beacons": {"site": str(self.site), "seed": self.seed, **outage},
+            "simulated_driver": {"site": str(self.site), "distance": self.distance, "target": self.target},
+        }
