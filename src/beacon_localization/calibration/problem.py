@@ -15,6 +15,7 @@ from ..estimation.model import Linear, Mixture
 from ..localizer.blocks import Block, SlowBlock, sensor_block
 from ..localizer.journal import Entry
 from ..localizer.noise import MOTION_TERMS
+from ..localizer.timing import TRUE_CLOCKS, chance_of_lead
 from ..localizer.tracker import STALL_VARIANCES, Tracker
 from ..models.constant_velocity import coasting_noise, constant_velocity
 from ..models.differential_drive import DifferentialDrive, step_noise
@@ -24,6 +25,8 @@ MAX_STRIDE_KEYFRAMES = 30
 """Bounds the width of the band."""
 FORGOTTEN_STRIDES = 8
 STEP_FLOOR = 1e-4**2
+NO_LEAD_SIGMA = 0.03
+"""For a time offset that did not stand out from zero, in seconds."""
 BREAK_VARIANCE = 10.0**2
 MOTION_WEIGHTS, MOTION_INFLATION = np.array([0.98, 0.02]), np.array([1.0, 20.0])
 
@@ -97,7 +100,11 @@ class Problem:
 
     def _block(self, prior: Block) -> Array:
         if prior.name not in self.blocks:
-            columns = self._unknowns(self._tracker.believed(prior).means, np.inf)
+            believed = self._tracker.believed(prior)
+            if prior.name in TRUE_CLOCKS and chance_of_lead(str(prior.name), believed.means[0], believed.sigmas[0]) < 0.7:
+                prior = prior._replace(sigmas=(NO_LEAD_SIGMA, *prior.sigmas[1:]))
+                believed = believed._replace(means=(prior.means[0], *believed.means[1:]))
+            columns = self._unknowns(believed.means, np.inf)
             self._priors += zip(columns, prior.means, prior.sigmas, strict=True)
             self.blocks[prior.name] = columns
         return self.blocks[prior.name]
@@ -111,7 +118,7 @@ class Problem:
                 shift, turn = frames.step(at, ends)
                 model = Link(DifferentialDrive(shift, turn, frames.moving_seconds[at]), 3)
                 variances = np.square([self._sigmas[term] for term in MOTION_TERMS])
-                variances = variances + frames.stalled[at, None] * STALL_VARIANCES
+                variances = np.where(frames.stalled[at, None], STALL_VARIANCES, variances)
                 heading = self._guess[at, 2] + turn / 2
                 noise = step_noise(heading, frames.rolled[at], frames.turned[at], variances)
                 own = self._block(sensor_block(steering, self._tracker.calibration))
@@ -151,7 +158,7 @@ class Problem:
         }
         model = type(readings[0].model)(frames.viewpoints(nearest, stamps, offset, mounts), **constants)
         clear = np.array([tracker.white_covariance(reading) for reading in readings])
-        weights = np.array([e.outcome.weights if e.outcome else sensor.tails.weights for e in entries])
+        weights = np.array([e.outcome.weights if e.outcome else sensor.tails.weights + 1e-3 for e in entries])
         values = np.array([reading.value for reading in readings])
         return Factors(model, np.hstack(columns), values, sensor.tails.mixture(clear, weights))
 

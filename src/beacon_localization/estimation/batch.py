@@ -74,7 +74,8 @@ def _whitened(factors: Factors, x: Array, slack: float) -> tuple[sparse.csr_matr
     if isinstance(noise, Mixture):
         shares = weigh(error, (slack - 1.0) * noise.covariances[..., 0, :, :], noise).shares
         assert shares is not None
-        parts = shares[..., None, None] * invert(noise.covariances)[0]
+        shares[..., noise.informative or shares.shape[-1] :] = 0.0
+        parts = (shares[..., None, None] + 1e-12) * invert(noise.covariances)[0]
         information = parts.sum(axis=-3)
         error = error - apply(invert(information)[0], apply(parts, noise.means).sum(axis=-2))
     else:

@@ -36,6 +36,9 @@ def weigh(innovation: Array, spread: Array, noise: Array | Mixture) -> Evidence:
     scores = parts.log_likelihood + np.log(noise.weights)
     total = np.logaddexp.reduce(scores, axis=-1)
     shares = np.exp(scores - total[..., None])
+    if noise.informative is not None:
+        parts.pull[..., noise.informative :, :] = 0.0
+        parts.information[..., noise.informative :, :, :] = 0.0
     pull = (shares[..., None] * parts.pull).sum(axis=-2)
     doubt = parts.pull - pull[..., None, :]
     curvature = parts.information - doubt[..., :, None] * doubt[..., None, :]

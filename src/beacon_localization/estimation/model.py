@@ -40,6 +40,9 @@ class Mixture(NamedTuple):
     weights: Array  # (C,)
     means: Array  # (C, m)
     covariances: Array  # (..., C, m, m)
+    informative: int | None = None
+    """Only the first so many components move the estimate. The rest are faults, which come in
+    runs: what each seems to say would add up to a bias."""
 
 
 class Transition(NamedTuple):

@@ -21,6 +21,8 @@ class Hypothesis(NamedTuple):
     """A beacon that is not where the site says, or whose ranges are off for another reason."""
     stalled: bool = False
     """The wheels turn but do not move the robot."""
+    rough: bool = False
+    """The odometry has lately been far worse than usual: a bump, a rug or a skid."""
     relocated: bool = False
     """It was started afresh from the measurements alone."""
     expires: float = math.inf
@@ -28,7 +30,7 @@ class Hypothesis(NamedTuple):
     expires_after: float = math.inf
 
     def assumes_same(self, other: "Hypothesis") -> bool:
-        return (self.doubted, self.stalled) == (other.doubted, other.stalled)
+        return self[:3] == other[:3]
 
 
 class Bank:
@@ -55,9 +57,10 @@ class Bank:
             self._variances[terms] = self.noise.variances(len(self.by_row))[:, columns]
         return self._variances[terms]
 
-    def weigh(self, log_likelihoods: Array, learn: bool) -> None:
+    def weigh(self, log_likelihoods: Array, travel: float | None = None) -> None:
+        """Given the distance driven, the process noise learns from this too."""
         self.log_odds += log_likelihoods[self.rows] - log_likelihoods[0]
-        if learn and self.noise.learn(log_likelihoods):
+        if travel is not None and self.noise.learn(log_likelihoods, travel):
             self._variances.clear()
 
     def spawn(self, parent: int, hypotheses: Sequence[Hypothesis], log_odds: Array | float) -> slice:
@@ -110,4 +113,5 @@ class Bank:
         self.rows = np.array([0, *range(probes + 1, probes + len(self.hypotheses))])
         self.by_row = [self.leader] * probes + self.hypotheses
         self.stalled = np.array([hypothesis.stalled for hypothesis in self.by_row], dtype=float)
+        self.rough = np.array([hypothesis.rough for hypothesis in self.by_row], dtype=float)
         self._variances: dict[tuple[str, ...], Array] = {}

@@ -31,10 +31,13 @@ DEFAULTS: dict[str, dict[str, Known]] = {
         "scale": Known(1.0, 0.03),
         "offset": Known(0.0, 0.03),
         "scale_by_side": Known(0.0, 0.01),
-        "scale_by_edge": Known(0.0, 0.01),
+        "scale_by_edge": Known(0.0, 0.03),
+        "scale_by_distance": Known(0.0, 0.003),
         "mounting_angle": Known(0.0, 0.04),
         "bearing_by_side": Known(0.0, 0.02),
-        "bearing_by_edge": Known(0.0, 0.04),
+        "bearing_by_edge": Known(0.0, 0.08),
+        "mounting_forward": Known(0.0, 0.03),
+        "mounting_left": Known(0.0, 0.02),
     },
     "scanner": {
         "time_offset": Known(0.0, 0.1),
@@ -43,6 +46,7 @@ DEFAULTS: dict[str, dict[str, Known]] = {
     },
 }
 BEACON_OFFSET_SIGMA = 0.05
+MARKER_SCALE_SIGMA = 0.007
 
 
 class Block(NamedTuple):

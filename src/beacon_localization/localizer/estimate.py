@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimation.gaussian import Array, Gaussian
+from ..estimation.gaussian import Array
 from ..geometry import Pose
 
-FRAME_VARIANCE = np.diag([0.01**2, 0.01**2, 0.002**2])
+FRAME_VARIANCE = np.diag([0.015**2, 0.015**2, 0.002**2])
 """The survey error that all landmarks share. No measurement sees it, so it adds to every pose."""
+STAMP_SIGMA = 0.03
+"""The same for the delay, in seconds, that all of a robot's stamps share."""
 LOST_VARIANCE = np.diag([2.0**2, 2.0**2, 1.5**2])
 
 
@@ -40,9 +42,6 @@ def position_sigma(covariance: Array) -> float:
     return math.sqrt((a + c) / 2 + math.hypot((a - c) / 2, b))
 
 
-def lead_by(belief: Gaussian, step: Pose) -> tuple[Pose, Array]:
-    """The pose after a short, known step."""
-    start = Pose(*belief.mean.tolist())
-    end = start.then(step)
-    slope = np.array([[1.0, 0.0, start.y - end.y], [0.0, 1.0, end.x - start.x], [0.0, 0.0, 1.0]])
-    return end, slope @ belief.covariance @ slope.T
+def unseen_variance(velocity: Array) -> Array:
+    """What no measurement can show, for a robot with this velocity (..., 3) in the map."""
+    return FRAME_VARIANCE + STAMP_SIGMA**2 * velocity[..., :, None] * velocity[..., None, :]

@@ -1,38 +1,20 @@
 """Turns the bank's beliefs into one estimate, and says plainly what it is worth."""
 
 import math
-from collections.abc import Hashable, Mapping
 
 import numpy as np
 
 from ..estimation.gaussian import Array
 from ..geometry import Pose
 from ..settings import LocalizationSettings
-from .blocks import DEFAULTS, Block
-from .estimate import FRAME_VARIANCE, LOST_VARIANCE, Estimate, Status, lead_by, position_sigma
-from .odometry import Trail
-from .readings import CAMERA, RADIO
+from .estimate import LOST_VARIANCE, Estimate, Status, position_sigma, unseen_variance
+from .odometry import VELOCITY_SECONDS, Trail
 from .snapshot import Snapshot
+from .timing import on_true_clock
 from .tracker import Tracker
 
 SILENT_SECONDS = 2.0
 FIX_SECONDS = 1.0
-
-
-def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
-    """How far the odometry's stamps run ahead of the beacons' and markers', the true clock.
-
-    Most robots have no such lead, so an estimate counts only as far as it stands out from zero.
-    """
-    weight = total = 0.0
-    for name in (RADIO.block, CAMERA.block):
-        if name in blocks:
-            offset, sigma = blocks[name].means[0], blocks[name].sigmas[0]
-            odds_of_none = 3.0 * DEFAULTS[name]["time_offset"].sigma / sigma
-            odds_of_none *= math.exp(-0.5 * (offset / sigma) ** 2)
-            total += offset / (1.0 + odds_of_none) / sigma**2
-            weight += 1.0 / sigma**2
-    return total / weight if weight else 0.0
 
 
 class Judge:
@@ -46,13 +28,12 @@ class Judge:
         self._localized = False
 
     def estimate(self, stamp: float, odometry: Pose | None) -> Estimate:
-        tracker, state = self._tracker, self._tracker.state
-        clocks = {name: state.marginal(name) for name in (RADIO.block, CAMERA.block) if name in state}
-        pose, covariance = lead_by(tracker.bank.pose(), self._trail.since(stamp - wheel_lead(clocks)))
+        pose, covariance = on_true_clock(self._tracker.bank, self._trail, stamp)
         status, reason = self._status(stamp, covariance, odometry is not None)
         if self._settings.estimator == "trilateration":
             pose = self._snap(stamp, pose, covariance)
-        covariance += FRAME_VARIANCE
+        earlier = pose.then(self._trail.since(stamp - VELOCITY_SECONDS))
+        covariance += unseen_variance(np.subtract(pose, earlier) / VELOCITY_SECONDS)
         if status is Status.LOST:
             covariance += LOST_VARIANCE
         # Entering takes a little more than staying, so that the flag does not flicker.

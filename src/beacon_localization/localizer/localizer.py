@@ -250,8 +250,8 @@ class Localizer:
             return
         if int(step.stamp) != self._reviewed // 1:
             self._reconcile_clocks()
-        rolling = step.steered_by is not None and self.tracker.travel > self._reviewed_travel
-        self._reviewed, self._reviewed_travel = step.stamp, self.tracker.travel
+        rolling = step.steered_by is not None and self.tracker.rolled > self._reviewed_travel
+        self._reviewed, self._reviewed_travel = step.stamp, self.tracker.rolled
         self.supervisor.review(step.stamp, rolling)
 
     def _reconcile_clocks(self) -> None:

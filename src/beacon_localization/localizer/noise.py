@@ -6,6 +6,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from ..estimation.gaussian import Array
+from .readings import Reading
 
 MOTION_TERMS = ("forward_from_distance", "shift_from_distance", "turn_from_turn", "turn_from_distance")
 
@@ -33,6 +34,7 @@ class ProcessNoise:
     NUDGE = 0.1
     PRIOR_SIGMA = 0.8
     BATCH = 8
+    PER_METRE = 1.0
 
     def __init__(self, terms: Sequence[str], stored: Mapping[str, float]) -> None:
         self.terms = tuple(terms)
@@ -41,7 +43,7 @@ class ProcessNoise:
         self._prior = np.eye(len(terms)) / self.PRIOR_SIGMA**2
         self._information = np.zeros_like(self._prior)
         self._batch: list[Array] = []
-        self._count = 0
+        self._count, self._travel = 0, 0.0
 
     def sigmas(self) -> dict[str, float]:
         return dict(zip(self.terms, np.exp(self._logs).tolist(), strict=True))
@@ -50,8 +52,10 @@ class ProcessNoise:
         """(members, terms): the leader, a probe for each term, then copies of the leader."""
         return np.exp(2.0 * (self._logs + self.NUDGE * np.eye(members, len(self.terms), -1)))
 
-    def learn(self, log_likelihoods: Array) -> bool:
+    def learn(self, log_likelihoods: Array, travel: float) -> bool:
         """Take one measurement's log-likelihood in each member. True where the terms moved."""
+        if travel == self._travel:
+            return False
         self._batch.append(log_likelihoods[: len(self.terms) + 1])
         if len(self._batch) < self.BATCH:
             return False
@@ -62,40 +66,42 @@ class ProcessNoise:
         memory = min(100 + self._count / 2, 10_000)
         self._information = (1 - self.BATCH / memory) * self._information + scores.T @ scores
         step = np.linalg.solve(self._information + self._prior, scores.sum(axis=0))
-        moved = self._logs + np.clip(step, -0.3, 0.3)
+        # One spot says nothing of the next, so the terms move only as the robot does.
+        reach, self._travel = min(self.PER_METRE * (travel - self._travel), 0.3), travel
+        moved = self._logs + np.clip(step, -reach, reach)
         self._logs = self._defaults + np.clip(moved - self._defaults, *LOG_LIMITS)
         return True
 
 
 class WhiteNoise:
-    """The factor by which a sensor's nominal variance is wrong, learned for each octave of range.
+    """The factor by which a sensor's nominal variance is wrong.
 
-    Each reading moves the log of the factor along its own likelihood gradient.
+    Its logarithm is a sum of two parts, one for the way that the robot moves and one for the octave
+    of the range. Each reading moves both along its own likelihood gradient.
     """
 
     MEMORY = 300
-    LIMITS = (math.log(1 / 400), math.log(400))
+    MOST = math.log(400)
 
     def __init__(self) -> None:
-        self._overall: dict[Hashable, list[float]] = {}
-        self._octaves: dict[tuple[Hashable, int], list[float]] = {}
+        self._parts: dict[Hashable, list[float]] = {}
 
-    def factor(self, channel: Hashable, distance: float) -> float:
-        overall = self._overall.get(channel, (0.0,))[0]
-        own = self._octaves.get((channel, _octave(distance)), (0.0,))[0]
-        return math.exp(min(max(overall + own, self.LIMITS[0]), self.LIMITS[1]))
+    def factor(self, channel: Hashable, reading: Reading) -> float:
+        total = sum(self._parts.get(key, (0.0,))[0] for key in _keys(channel, reading))
+        return max(math.exp(min(total, self.MOST)), reading.sensor.least_noise)
 
-    def learn(self, channel: Hashable, distance: float, score: float, information: float) -> None:
+    def learn(self, channel: Hashable, reading: Reading, score: float, information: float) -> None:
         """One reading's ∂ℓ/∂log R, and its Fisher information."""
-        for entry, head_start in (
-            (self._overall.setdefault(channel, [0.0, 0.0]), 2.0),
-            (self._octaves.setdefault((channel, _octave(distance)), [0.0, 0.0]), 15.0),
-        ):
+        for key, head_start in zip(_keys(channel, reading), (2.0, 15.0), strict=True):
+            part = self._parts.setdefault(key, [0.0, 0.0])
             # Slower than 1/n, so that a wrong start is forgotten.
-            entry[1] = min(entry[1] + information / 3, self.MEMORY)
-            moved = entry[0] + score / (entry[1] + head_start)
-            entry[0] = min(max(moved, self.LIMITS[0]), self.LIMITS[1])
+            part[1] = min(part[1] + information / 3, self.MEMORY)
+            moved = part[0] + score / (part[1] + head_start)
+            part[0] = min(max(moved, math.log(reading.sensor.least_noise)), self.MOST)
 
 
-def _octave(distance: float) -> int:
-    return math.frexp(max(distance, 0.5))[1]
+def _keys(channel: Hashable, reading: Reading) -> tuple[Hashable, Hashable]:
+    viewpoint = reading.model.viewpoint
+    turning, speed = abs(viewpoint.yaw_rate), abs(viewpoint.lever_rate)
+    motion = "turning" if turning > 0.15 else "driving" if speed + turning > 0.03 else "parked"
+    return (channel, motion), (channel, math.frexp(max(reading.distance, 0.5))[1])

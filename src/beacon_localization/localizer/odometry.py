@@ -71,7 +71,7 @@ def _continues(step: Pose, velocity: Pose, seconds: float) -> bool:
     slip = math.hypot(step.x - velocity.x * seconds, step.y - velocity.y * seconds)
     twist = abs(wrap(step.yaw - velocity.yaw * seconds))
     plausible = speed < 15.0 and abs(velocity.yaw) < 15.0
-    reach = 0.05 + seconds * (0.5 + speed + min(2.0 * seconds, 5.0))
+    reach = 0.05 + seconds * (0.5 + 2.5 * speed + min(2.0 * seconds, 5.0))
     return plausible and slip < reach and twist < 0.15 + 6.0 * seconds
 
 

@@ -11,13 +11,15 @@ from ..estimation.gaussian import Array
 from ..events import Range, Sighting
 from ..geometry import Pose
 from ..models.beacon_range import BeaconRange
-from ..models.marker_sighting import MarkerSighting
+from ..models.marker_sighting import MarkerSighting, view_terms
 from ..models.viewpoint import Viewpoint
 from ..models.wall_distance import WallDistance
 from ..record import Calibration, Known
 from ..site import SURVEY_SIGMA, Site
-from .blocks import BEACON_OFFSET_SIGMA, Block, SlowBlock, prior
+from .blocks import BEACON_OFFSET_SIGMA, MARKER_SCALE_SIGMA, Block, SlowBlock, prior
 from .tails import RANGE_TAILS, SIGHTING_TAILS, WALL_TAILS, Tails
+
+RANGE_SLOW_LENGTH, MARKER_SLOW_LENGTH = 1.5, 0.4
 
 LinkName = tuple[str, str]
 """The sensor's block, and the id of the beacon, marker or wall."""
@@ -28,11 +30,14 @@ class Sensor(NamedTuple):
     stream: str
     landmark: str
     tails: Tails
+    least_noise: float
+    """The least share of its nominal variance that may be learned. The readings of one image or
+    scan share errors, which would be counted once for each if the noise could fall freely."""
 
 
-RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS)
-CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS)
-SCANNER = Sensor("scanner", "lines", "wall", WALL_TAILS)
+RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS, 0.01)
+CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS, 0.11)
+SCANNER = Sensor("scanner", "lines", "wall", WALL_TAILS, 0.25)
 SENSORS = {sensor.block: sensor for sensor in (RADIO, CAMERA, SCANNER)}
 
 
@@ -67,7 +72,7 @@ def range_reading(event: Range, site: Site, calibration: Calibration) -> Reading
         RADIO,
         link,
         Block(link, (offset.value, 0.0, 0.0, 0.0), (offset.sigma, *[beacon.sigma] * 3)),
-        SlowBlock(("slow", link), ("slow_range",), length=1.5),
+        SlowBlock(("slow", link), ("slow_range",), length=RANGE_SLOW_LENGTH),
         Pose(*event.antenna[:2]),
         BeaconRange(Viewpoint(), complex(x, y), z - event.antenna[2], own_scale),
         np.array([event.distance]),
@@ -81,18 +86,18 @@ def sighting_reading(event: Sighting, site: Site) -> Reading:
     marker, link = site.markers[event.marker], (CAMERA.block, event.marker)
     distance = event.distance
     sigmas = (
-        math.hypot(event.distance_sigma or 0.015 * distance, 0.005),
+        math.hypot(event.distance_sigma or 0.015 * distance, 0.005) / distance,
         math.hypot(event.bearing_sigma or 0.015, 0.002 / distance),
     )
     return Reading(
         event.stamp,
         CAMERA,
         link,
-        Block(link, (0.0, 0.0), (marker.sigma, marker.sigma)),
-        SlowBlock(("slow", link), ("slow_marker_scale", "slow_marker_bearing"), length=1.0),
+        Block(link, (0.0, 0.0, 0.0), (marker.sigma, marker.sigma, MARKER_SCALE_SIGMA)),
+        SlowBlock(("slow", link), ("slow_marker_scale", "slow_marker_bearing"), length=MARKER_SLOW_LENGTH),
         event.camera,
-        MarkerSighting(Viewpoint(), complex(*marker.position[:2]), event.bearing),
-        np.array([distance, event.bearing]),
+        MarkerSighting(Viewpoint(), complex(*marker.position[:2]), view_terms(distance, event.bearing)),
+        np.array([math.log(distance), event.bearing]),
         np.diag(np.square(sigmas)),
         ("marker range", "marker bearing"),
         distance,
@@ -121,6 +126,5 @@ def wall_reading(
 
 def seen_at(reading: Reading) -> complex:
     """A sighted marker's place in the base frame."""
-    distance, bearing = reading.value
-    mount = reading.mount
+    mount, distance, bearing = reading.mount, reading.distance, reading.value[1]
     return complex(mount.x, mount.y) + cmath.rect(distance, bearing + mount.yaw)

@@ -13,6 +13,7 @@ from .snapshot import Snapshot
 from .state import POSE
 from .tracker import Tracker
 
+BLIND_SECONDS = 2.0
 HEADINGS = 8
 WIDE_HEADING = 0.8**2
 """A heading variance beyond which one tangent is not enough."""
@@ -21,6 +22,8 @@ WIDE_HEADING = 0.8**2
 CARRIED = -10.0
 MISPLACED = -8.0
 STALLING = -8.0
+ROLLING = -5.0
+ROUGH = -1.5
 RECOVERED = -3.0
 FADING = -7.0
 HOPELESS = -30.0
@@ -43,13 +46,13 @@ class Supervisor:
     def review(self, now: float, rolling: bool) -> None:
         """`rolling`: the wheels report motion."""
         self._choose(now)
-        self._watch_for_stall(rolling)
+        self._watch_wheels(now, rolling)
         self._tracker.lost = self._disagreement(now)
         if self._tracker.lost and now - self._searched > 1.0:
             self._search(now)
         self._question_beacons(now)
-        odds = self._bank.log_odds[1:]
-        sure = not (odds.size and odds.max() > RECOVERED)
+        rivals = zip(self._bank.hypotheses[1:], self._bank.log_odds[1:], strict=True)
+        sure = all(rival.rough or odds <= RECOVERED for rival, odds in rivals)
         self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
 
     def split_headings(self) -> None:
@@ -86,9 +89,11 @@ class Supervisor:
         if bank.log_odds[best] > 0.5:
             before = bank.leader
             bank.hypotheses[0] = before._replace(relocated=False, expires=now + 3.0)
-            bank.keep([best, *(index for index in range(len(bank.hypotheses)) if index != best)])
+            beaten = {best, 0} if bank.hypotheses[best].rough else {best}
+            bank.hypotheses[best] = bank.hypotheses[best]._replace(rough=False)
+            bank.keep([best, *(index for index in range(len(bank.hypotheses)) if index not in beaten)])
             self._announce(before, now)
-        if len(bank.hypotheses) == 2 and bank.hypotheses[1].stalled != bank.leader.stalled:
+        if len(bank.hypotheses) <= 3 and all(h.rough or h.stalled != bank.leader.stalled for h in bank.hypotheses[1:]):
             return
         keep, distances = [0], bank.distances()
         for index, rival in enumerate(bank.hypotheses[1:], start=1):
@@ -116,22 +121,32 @@ class Supervisor:
                 "check its position in the site, and its line of sight"
             )
 
-    def _watch_for_stall(self, rolling: bool) -> None:
-        """Page's test: a rival with the other view of the wheels, restarted whenever it loses."""
-        bank, leader = self._bank, self._bank.leader
-        if not (rolling or leader.stalled):
+    def _watch_wheels(self, now: float, rolling: bool) -> None:
+        leader = self._bank.leader
+        if rolling or leader.stalled:
+            # With nothing measured, a stall would explain any surprise afterwards.
+            blind = all(now - link.heard > BLIND_SECONDS for link in self._tracker.links.values())
+            other = Hypothesis(leader.doubted, stalled=not leader.stalled)
+            self._shadow(other, ROLLING if leader.stalled else STALLING, blind and other.stalled)
+            if blind and leader.stalled:
+                self._bank.log_odds[1:] += 0.3
+        if rolling:
+            self._shadow(Hypothesis(leader.doubted, rough=True), HOPELESS / 2 if leader.stalled else ROUGH, leader.stalled)
+
+    def _shadow(self, rival: Hypothesis, floor: float, restart: bool) -> None:
+        """Page's test: a rival that starts again from the leader whenever it falls behind."""
+        bank = self._bank
+        kinds = [(other.stalled, other.rough) for other in bank.hypotheses]
+        if (rival.stalled, rival.rough) not in kinds:
+            bank.spawn(0, [rival], floor)
             return
-        floor = RECOVERED if leader.stalled else STALLING
-        other = Hypothesis(leader.doubted, stalled=not leader.stalled)
-        rivals = [i for i, rival in enumerate(bank.hypotheses) if rival.stalled == other.stalled]
-        if not rivals:
-            bank.spawn(0, [other], floor)
-        elif bank.log_odds[rivals[0]] < floor:
-            if bank.hypotheses[rivals[0]] != other:
-                bank.hypotheses[rivals[0]] = other
+        index = kinds.index((rival.stalled, rival.rough))
+        if restart or bank.log_odds[index] < floor:
+            if bank.hypotheses[index] != rival:
+                bank.hypotheses[index] = rival
                 bank.keep(range(len(bank.hypotheses)))
-            bank.copy_leader(rivals[0])
-            bank.log_odds[rivals[0]] = floor
+            bank.copy_leader(index)
+            bank.log_odds[index] = floor
 
     def _heard(self, block: str, since: float) -> list[LinkName]:
         links = self._tracker.links
@@ -212,7 +227,7 @@ class Supervisor:
         for name, block in state.priors.items():
             if any(block.sigmas):
                 state.restart(state[name], block.means, block.sigmas, rows)
-        for link in self._heard(RADIO.block, -math.inf):
+        for link in self._tracker.links:
             self._tracker.restart_slow(link, rows)
 
     def _forgive(self) -> None:
@@ -220,4 +235,4 @@ class Supervisor:
         self._tracker.lost = False
         for link in self._tracker.links.values():
             link.faults[:] = 0.0
-            link.bad_for = 0
+            link.bad_for, link.blocked = 0, 0.0

@@ -10,6 +10,8 @@ from ..estimation.model import Mixture
 
 GOOD = 2
 """The first two components are sound readings, clear and noisy. The rest are faults."""
+BLOCK_BEGINS, BLOCK_ENDS = 0.003, 0.02
+"""The chances from one reading to the next."""
 
 
 class Component(NamedTuple):
@@ -22,12 +24,15 @@ class Component(NamedTuple):
     excess: float = 0.0
     floor: float | Array = 0.0
     """A covariance that is added."""
+    lasting: bool = False
+    """Such a fault stays until the robot has moved on, so a run of slight signs can show it."""
 
 
 class Tails:
     def __init__(self, size: int, *components: Component) -> None:
         self.names = [component.name for component in components]
         self.weights = np.array([component.weight for component in components])
+        self.lasting = np.array([component.lasting for component in components], dtype=float)
         self._inflation = np.array([c.inflation for c in components])[:, None, None]
         self._lean = np.array([c.lean for c in components])[:, None]
         self._excess = np.array([[c.excess] * size for c in components])
@@ -37,7 +42,7 @@ class Tails:
         """The noise of readings whose clear covariance is (..., m, m)."""
         sigma = np.sqrt(clear[..., None, 0, :1])
         covariances = clear[..., None, :, :] * self._inflation + self._floor
-        return Mixture(weights, sigma * self._lean + self._excess, covariances)
+        return Mixture(weights, sigma * self._lean + self._excess, covariances, GOOD)
 
 
 # A blocked radio path only ever reads long.
@@ -46,13 +51,15 @@ RANGE_TAILS = Tails(
     Component("clear", 0.85, 1.0),
     Component("noisy", 0.1, 3.0, lean=1.5),
     Component("reads long", 0.04, 4.0, lean=3.0, excess=0.4, floor=0.3**2),
+    Component("blocked", 0.0, 1.3, lean=1.2, excess=0.12, floor=0.08**2, lasting=True),
+    Component("blocked", 0.0, 3.0, lean=2.0, excess=0.4, floor=0.25**2, lasting=True),
     Component("wild", 0.01, 100.0, floor=3.0**2),
 )
 SIGHTING_TAILS = Tails(
     2,
     Component("clear", 0.88, 1.0),
     Component("noisy", 0.1, 8.0),
-    Component("wild", 0.02, 100.0, floor=np.diag([2.0**2, 0.7**2])),
+    Component("wild", 0.02, 100.0, floor=0.7**2 * np.eye(2)),
 )
 FACING_TAILS = Tails(
     1,
@@ -76,7 +83,12 @@ class Link:
 
     faults: Array
     """The recent share of each kind of fault."""
+    blocked: float = 0.0
+    """The probability that a lasting fault is present."""
     heard: float = 0.0
+    travel: float = 0.0
+    repeats: int = 0
+    """How often it has been heard since the robot last moved."""
     strides: int = 0
     """The stretch of the drive that its slow errors stand for."""
     bad_for: int = 0
@@ -91,16 +103,22 @@ class Link:
 
 
 class TailWeights:
-    """How common each component is for one sensor. Faults come in runs, link by link."""
+    """How common each component is for one sensor. Lasting faults follow a Markov chain."""
 
     def __init__(self, tails: Tails) -> None:
-        self._least = 0.1 * tails.weights
+        self._least, self._lasting = 0.1 * tails.weights, tails.lasting
+        self._passing = 1.0 - tails.lasting
+        self._when_blocked = tails.lasting / max(tails.lasting.sum(), 1.0)
         self.usual = tails.weights.copy()
 
     def for_link(self, link: Link) -> Array:
         weights = self.usual + self._least
-        weights[GOOD:] += 3.0 * link.faults**2
+        weights[-1] += 3.0 * link.faults[-1] ** 2
+        blocked = link.blocked * (1.0 - BLOCK_ENDS) + (1.0 - link.blocked) * BLOCK_BEGINS
+        weights = weights * ((1.0 - blocked) / weights.sum()) + blocked * self._when_blocked
         return weights / weights.sum()
 
-    def learn(self, shares: Array) -> None:
-        self.usual += (shares - self.usual) / 1000
+    def learn(self, link: Link, shares: Array, trusted: bool) -> None:
+        link.blocked = float(shares @ self._lasting)
+        if trusted:
+            self.usual += (shares * self._passing - (1.0 - link.blocked) * self.usual) / 1000

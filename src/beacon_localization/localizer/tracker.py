@@ -18,13 +18,15 @@ from .bank import Bank
 from .blocks import Block, SlowBlock, sensor_block
 from .noise import MOTION_TERMS, ProcessNoise, WhiteNoise
 from .odometry import Step, Trail
-from .readings import RADIO, SENSORS, LinkName, Reading
+from .readings import CAMERA, RADIO, SENSORS, LinkName, Reading
 from .state import POSE
 from .tails import FACING_TAILS, GOOD, Link, TailWeights
 
 UNKNOWN_HEADING = math.pi**2 / 3
 VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
-STALL_VARIANCES = np.square([0.05, 0.05, 0.3, 0.1])
+STALL_VARIANCES = np.square([0.02, 0.02, 0.3, 0.05])
+MAX_REPEATS = 5
+ROUGHNESS = 6.0
 DOUBT_SIGMA = 3.0
 DOUBT_VARIANCE_PER_METRE = 0.2**2
 CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
@@ -48,7 +50,9 @@ class Tracker:
         self.white = WhiteNoise()
         self.links: dict[LinkName, Link] = {}
         self.retired: dict[LinkName, Block] = {}
-        self.travel = 0.0
+        self._slow: dict[LinkName, SlowBlock] = {}
+        self.travel = self.rolled = 0.0
+        """How far the robot has moved, and how far its wheels say."""
         self.learning = False
         """Whether one hypothesis is sure enough to teach the process noise."""
         self.lost = False
@@ -63,10 +67,12 @@ class Tracker:
         if not step.travel:
             return
         self._require("wheels", step.steered_by)
-        self.travel += step.travel
+        self.travel += 0.0 if self.bank.leader.stalled else step.travel
+        self.rolled += step.travel
         stalled = self.bank.stalled
         model = DifferentialDrive(step.shift * (1.0 - stalled), step.turn, step.moving_seconds)
-        variances = self.bank.variances(MOTION_TERMS) + stalled[:, None] * STALL_VARIANCES
+        variances = self.bank.variances(MOTION_TERMS) * (1.0 + ROUGHNESS * self.bank.rough[:, None])
+        variances[stalled > 0] = STALL_VARIANCES
         heading = self.state.belief.mean[:, 2] + step.turn / 2
         noise = step_noise(heading, abs(step.shift), abs(step.turn), variances)
         self._predict(Transition(model, self.state.inputs("wheels", step.steered_by), POSE, noise))
@@ -83,22 +89,29 @@ class Tracker:
         weights = self.tail_weights[sensor.block].for_link(link)
         clear = self.white_covariance(reading)
         noise = sensor.tails.mixture(clear, weights)
+        if sensor is CAMERA:
+            blur = self._curvature(reading.distance) + (0.0 if blur is None else blur)
         if blur is not None:
-            noise = Mixture(noise.weights, noise.means, noise.covariances + blur[..., None, :, :])
+            noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
         measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
-        self.state.belief, innovation, spread, evidence = self.kalman.update(
-            self.state.belief, measurement
-        )
+        before = self.state.belief
+        self.state.belief, innovation, spread, evidence = self.kalman.update(before, measurement)
+        link.repeats, link.travel = link.repeats + 1 if link.travel == self.travel else 0, self.travel
+        if link.repeats > MAX_REPEATS:
+            # Schmidt's update. More readings from one spot hold no news of the calibration, and
+            # the small errors of linearizing them would add up to a drift.
+            own, (mean, covariance) = self.state[sensor.block], self.state.belief
+            mean[:, own], covariance[:, own, own] = before.mean[:, own], before.covariance[:, own, own]
         assert evidence.shares is not None
         shares, doubted = evidence.shares[0], reading.link == (RADIO.block, self.bank.leader.doubted)
-        self.bank.weigh(evidence.log_likelihood, self.learning and not doubted)
+        self.bank.weigh(evidence.log_likelihood, self.travel if self.learning and not doubted else None)
         link.learn(reading.stamp, shares)
+        self.tail_weights[sensor.block].learn(link, shares, not (self.lost or doubted))
         if not (self.lost or doubted):
-            self.tail_weights[sensor.block].learn(shares)
             self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
         likeliest = int(shares.argmax())
         verdict = "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
-        return Outcome(verdict, innovation[0], weights)
+        return Outcome(verdict, innovation[0], self.tail_weights[sensor.block].for_link(link))
 
     def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
         """Take the heading from a marker's tilt. Its errors repeat, so this only breaks ties."""
@@ -107,13 +120,13 @@ class Tracker:
         measurement = Measurement(model, slice(2, 3), np.array([sighting.facing]), noise)
         update = self.kalman.update(self.state.belief, measurement)
         self.state.belief = update.belief
-        self.bank.weigh(update.evidence.log_likelihood, learn=False)
+        self.bank.weigh(update.evidence.log_likelihood)
 
     def time_offset(self, block: str) -> float:
         return float(self.state.belief.mean[0, self.state[block].start]) if block in self.state else 0.0
 
     def white_covariance(self, reading: Reading) -> Array:
-        roots = np.sqrt([self.white.factor(name, reading.distance) for name in reading.channels])
+        roots = np.sqrt([self.white.factor(name, reading) for name in reading.channels])
         return reading.nominal * roots * roots[:, None]
 
     def believed(self, block: Block) -> Block:
@@ -132,11 +145,17 @@ class Tracker:
             self.state.leave(RADIO.block)
 
     def restart_slow(self, name: LinkName, rows: slice) -> None:
-        """Start a beacon's slow error anew in these rows, as wide as each row's hypothesis asks."""
-        if ("slow", name) in self.state:
-            sigmas = np.sqrt(self.bank.variances(("slow_range",)))
+        """Start a link's slow errors anew in these rows, as wide as each row's hypothesis asks."""
+        if slow := self._slow.get(name):
+            sigmas = np.sqrt(self.bank.variances(slow.noise_terms))
             sigmas = np.where(self._doubting(name)[:, None], DOUBT_SIGMA, sigmas)
-            self.state.restart(self.state["slow", name], 0.0, sigmas[rows], rows)
+            self.state.restart(self.state[slow.name], 0.0, sigmas[rows], rows)
+
+    def _curvature(self, distance: float) -> Array:
+        """What the tangent misses of a sighting. After a long blind drive, it is not small."""
+        covariance = self.state.belief.covariance
+        swing = (covariance[:, 0, 0] + covariance[:, 1, 1]) / distance**2
+        return 0.5 * swing[:, None, None] ** 2 * np.eye(2)
 
     def _predict(self, transition: Transition) -> None:
         self.state.belief = self.kalman.predict(self.state.belief, transition)
@@ -174,9 +193,8 @@ class Tracker:
         if slow:
             zeros = (0.0,) * len(slow.noise_terms)
             self.state.enter(Block(slow.name, zeros, zeros))
-            self.state.restart(self.state[slow.name], 0.0, np.sqrt(self.bank.variances(slow.noise_terms)))
-            if name[0] == RADIO.block:
-                self.restart_slow(name, slice(None))
+            self._slow[name] = slow
+            self.restart_slow(name, slice(None))
             link.strides = int(self.travel / slow.stride)
         return link
 
@@ -187,8 +205,8 @@ class Tracker:
         # Its ties to the other states are cut, so on return it claims to know less.
         sigmas = np.sqrt(np.multiply(learned.sigmas, prior.sigmas))
         self.retired[name] = learned._replace(sigmas=tuple(sigmas.tolist()))
-        if ("slow", name) in self.state:
-            self.state.leave(("slow", name))
+        if slow := self._slow.pop(name, None):
+            self.state.leave(slow.name)
 
     def _wander(self, slow: SlowBlock, name: LinkName, link: Link) -> None:
         """Age a link's slow errors. Nothing else depends on them, so it can wait until now."""
@@ -225,4 +243,4 @@ class Tracker:
                 weight = shares[component] * own / total
                 gradient += weight * min(error * error / total - 1.0, 8.0) / 2
                 information += weight * own / total / 2
-            self.white.learn(channel, reading.distance, float(gradient), float(information))
+            self.white.learn(channel, reading, float(gradient), float(information))

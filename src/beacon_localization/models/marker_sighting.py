@@ -1,60 +1,73 @@
 """The range and bearing of a marker, and the way that it faces."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, apply
 from ..estimation.model import Model
 from .viewpoint import Values, Viewpoint
+
+MAX_BEND_DISTANCE = 10.0
 
 
 @dataclass
 class MarkerSighting(Model):
     """Range d and bearing b, through a sensor whose errors vary smoothly across its view:
 
-        range   = d (scale + r₁ sin b + r₂ (1 - cos b) + slow) + offset
-        bearing = b - mounting angle + b₁ sin b + b₂ (1 - cos b) + slow
+        log range = log(d scale + offset) + r₁ sin b + r₂ (1 - cos b) + r₃ d + its own scale + slow
+        bearing   = b - mounting angle + b₁ sin b + b₂ (1 - cos b) + slow
 
-    States: x, y, yaw | time offset, scale, offset, r₁, r₂, mounting angle, b₁, b₂ |
-    survey error x, y | slow errors of range and bearing.
+    In the logarithm, errors that grow with distance are plain sums. As products they would make a
+    longer distance look likelier, and the estimate would drift away from the markers.
+
+    States: x, y, yaw | time offset, scale, offset, r₁, r₂, r₃, mounting angle, b₁, b₂, mounting
+    error forward and left | survey error x, y, the marker's own scale | slow errors of range and
+    bearing.
     """
 
     viewpoint: Viewpoint
     marker: Values
-    seen_bearing: Values
-    """Where in the view the marker appeared, for the sine and cosine above."""
+    view: Array
+    """From `view_terms`."""
 
     angles = (1,)
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
         camera = self.viewpoint.place(x)
-        sight = self.marker + 1e-9 + x[..., 11] + 1j * x[..., 12] - camera.position
+        turn = np.exp(1j * camera.heading)
+        misplaced = turn * (x[..., 12] + 1j * x[..., 13])
+        sight = self.marker + 1e-9 + x[..., 14] + 1j * x[..., 15] - camera.position - misplaced
         distance = np.abs(sight)
-        side, edge = np.sin(self.seen_bearing), 1.0 - np.cos(self.seen_bearing)
-        scale = x[..., 4] + side * x[..., 6] + edge * x[..., 7] + x[..., 13]
-        bend = side * x[..., 9] + edge * x[..., 10] + x[..., 14] - x[..., 8]
-        value = np.empty((*x.shape[:-1], 2))
-        value[..., 0] = scale * distance + x[..., 5]
-        value[..., 1] = np.angle(sight) - camera.heading + bend
+        value = apply(self.view, x)
+        stretched = x[..., 4] * distance
+        reading = np.maximum(stretched + x[..., 5], 0.01)
 
         # log(sight) is log d + i b, so one complex derivative gives both rows.
-        by_state = np.empty((*x.shape[:-1], 4), dtype=complex)
-        by_state[..., :2] = 1.0, 1j
-        by_state[..., 2], by_state[..., 3] = camera.by_yaw, camera.by_time
-        by_state /= -sight[..., None]
-        jacobian = np.zeros((*x.shape[:-1], 2, 15))
-        of_range, of_bearing = jacobian[..., 0, :], jacobian[..., 1, :]
-        of_range[..., :4] = by_state.real * (scale * distance)[..., None]
-        of_range[..., 4] = of_range[..., 13] = distance
-        of_range[..., 5], of_range[..., 6], of_range[..., 7] = 1.0, side * distance, edge * distance
-        of_bearing[..., :4] = by_state.imag
-        of_bearing[..., 2] -= 1.0
-        of_bearing[..., 3] -= self.viewpoint.yaw_rate
-        of_bearing[..., 8], of_bearing[..., 14] = -1.0, 1.0
-        of_bearing[..., 9], of_bearing[..., 10] = side, edge
-        jacobian[..., 11:13] = -jacobian[..., :2]
+        moves = np.zeros(x.shape, dtype=complex)
+        moves[..., [0, 1, 14, 15]] = 1.0, 1j, -1.0, -1j
+        moves[..., 2] = camera.by_yaw + 1j * misplaced
+        moves[..., 3] = camera.by_time + 1j * self.viewpoint.yaw_rate * misplaced
+        moves[..., 12], moves[..., 13] = turn, 1j * turn
+        moves /= -sight[..., None]
+        jacobian = np.empty((*x.shape[:-1], 2, x.shape[-1]))
+        jacobian[..., 0, :] = moves.real * (stretched / reading)[..., None] + self.view[..., 0, :]
+        jacobian[..., 1, :] = moves.imag + self.view[..., 1, :]
+        jacobian[..., 0, 4], jacobian[..., 0, 5] = distance / reading, 1.0 / reading
+        jacobian[..., 1, 2] -= 1.0
+        jacobian[..., 1, 3] -= self.viewpoint.yaw_rate
+        value[..., 0] += np.log(reading)
+        value[..., 1] += np.angle(sight) - camera.heading
         return value, jacobian
+
+
+def view_terms(distance: float, bearing: float) -> Array:
+    """How the states add to the log range and to the bearing, where the marker appeared."""
+    side, edge, terms = math.sin(bearing), 1.0 - math.cos(bearing), np.zeros((2, 19))
+    terms[0, [6, 7, 8, 16, 17]] = side, edge, min(distance, MAX_BEND_DISTANCE), 1.0, 1.0
+    terms[1, [9, 10, 11, 18]] = -1.0, side, edge, 1.0
+    return terms
 
 
 @dataclass

@@ -1,0 +1,53 @@
+"""The pose at a stamp of the true clock, which is the beacons' and markers'.
+
+The state holds the pose that the odometry has reached, and odometry may run ahead of the motion.
+Most robots have no such lead, so two cases are weighed: none at all, or the one estimated.
+"""
+
+import math
+from collections.abc import Hashable, Mapping
+
+import numpy as np
+
+from ..estimation.gaussian import Array
+from ..geometry import Pose
+from .bank import Bank
+from .blocks import DEFAULTS, Block
+from .odometry import VELOCITY_SECONDS, Trail
+from .readings import CAMERA, RADIO
+
+ODDS_OF_NONE = 3.0
+TRUE_CLOCKS = (RADIO.block, CAMERA.block)
+
+
+def chance_of_lead(block: str, offset: float, sigma: float) -> float:
+    """By the Savage-Dickey ratio: the posterior's density at zero, over the prior's."""
+    ratio = DEFAULTS[block]["time_offset"].sigma / sigma * math.exp(-0.5 * (offset / sigma) ** 2)
+    return 1.0 / (1.0 + ODDS_OF_NONE * ratio)
+
+
+def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
+    """The estimate from the stream that shows it best."""
+    known = [(blocks[name].sigmas[0], blocks[name].means[0]) for name in TRUE_CLOCKS if name in blocks]
+    return min(known, default=(0.0, 0.0))[1]
+
+
+def on_true_clock(bank: Bank, trail: Trail, stamp: float) -> tuple[Pose, Array]:
+    state, (mean, covariance) = bank.state, bank.pose()
+    everything = state.belief.covariance[0]
+    indices = [(state[name].start, name) for name in TRUE_CLOCKS if name in state]
+    if not indices:
+        return Pose(*mean.tolist()), covariance.copy()
+    variance, index, block = min((float(everything[k, k]), k, name) for k, name in indices)
+    offset, tie = float(state.belief.mean[0, index]), everything[:3, index] / variance
+    chance = chance_of_lead(block, offset, math.sqrt(variance))
+
+    start = Pose(*mean.tolist())
+    with_lead = np.array(start.then(trail.since(stamp - offset)))
+    earlier = start.then(trail.since(stamp - offset - VELOCITY_SECONDS))
+    slope = tie + (earlier - with_lead) / VELOCITY_SECONDS
+    gap = mean - tie * offset - with_lead
+    # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
+    parts = np.array([tie, slope, gap])
+    weights = np.array([-variance, chance * variance, chance * (1.0 - chance)])
+    return Pose(*(with_lead + (1.0 - chance) * gap).tolist()), covariance + (parts.T * weights) @ parts

@@ -1,0 +1,109 @@
+"""A fast stand-in for Gazebo, with the same site, room, radios and robot, and no physics."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+
+from ..estimation.gaussian import Array, wrap
+from ..events import Gyro, Lines, Motion, Odometry, Sighting
+from ..geometry import Pose
+from ..models.differential_drive import wheel_step
+from ..perception.lines import extract
+from ..perception.markers import CORNER_PIXELS
+from ..perception.scan import Scan, returns_of
+from ..settings import SENSORS, MarkerSettings
+from ..site import Site
+from . import robot
+from .radio import RATE, Ping, Radios
+from .room import Room, cast
+from .scenario import with_docks_moved
+from .sdf import facing_of
+
+STEP_SECONDS = 0.05
+SENSOR_STEPS = 4
+"""The lidar and the camera run at 5 Hz."""
+EPOCH = 100.0
+WHEEL_SLIP = 0.003
+"""Each wheel's random error, in metres for each √metre rolled."""
+ACCELERATION = np.array([0.5, 3.0])
+MIN_MARKER_PIXELS = 22
+BEAM_ANGLE = math.tau / 360
+FOCAL = robot.IMAGE_SIZE[0] / 2 / math.tan(robot.CAMERA_VIEW / 2)
+SCANNER, CAMERA = robot.mount("base_scan").planar(), robot.mount("camera_rgb_frame").planar()
+
+
+def _roll(metres: Array) -> Pose:
+    return wheel_step(float(metres[0]), float(metres[1]), 1.0, robot.WHEEL_SEPARATION)
+
+
+class World:
+    """Each sensor has its own random stream, so that runs with and without one can be paired."""
+
+    def __init__(self, site: Site, seed: int, sensors: Collection[str] = SENSORS) -> None:
+        rng = np.random.default_rng([seed, 0])
+        self.room, self.sensors = Room(site), sensors
+        self.pose, self.faults = self.room.start(rng), robot.Faults.draw(rng)
+        self.site = with_docks_moved(site, np.random.default_rng([seed, 3]))
+        self.radios = Radios(site, self.room, seed)
+        self._slip, self._gyro, self._camera, self._lidar = (np.random.default_rng([seed, k]) for k in range(4, 8))
+        self._camera_scale, self._camera_turn = 1.0 + rng.normal(0.0, 0.01), rng.normal(0.0, 0.01)
+        self._odometry, self._velocity, self._steps = Pose(), np.zeros(2), 0
+        self.stalled = False
+
+    @property
+    def time(self) -> float:
+        return EPOCH + self._steps * STEP_SECONDS
+
+    def step(self, speed: float, turn_rate: float) -> tuple[list[Motion | Sighting | Lines], list[Ping]]:
+        """Drive for one step. Returns what the robot sensed, with the radios' pings apart."""
+        limit, before = ACCELERATION * STEP_SECONDS, self._velocity
+        self._velocity = before + np.clip((speed, turn_rate) - before, -limit, limit)
+        self._steps += 1
+        distance, turn = (before + self._velocity) / 2 * STEP_SECONDS
+        counted = distance + np.array([-0.5, 0.5]) * turn * robot.WHEEL_SEPARATION
+        rolled = counted * self.faults[:2] / robot.WHEEL_RADIUS
+        rolled += WHEEL_SLIP * np.sqrt(np.abs(counted)) * self._slip.normal(size=2)
+        true = Pose() if self.stalled else _roll(rolled)
+        self.pose = self.pose.then(true).wrapped()
+        self._odometry = self._odometry.then(_roll(counted)).wrapped()
+
+        events: list[Motion | Sighting | Lines] = []
+        if "imu" in self.sensors:
+            rate = true.yaw / STEP_SECONDS + self._gyro.normal(self.faults.gyro_bias, robot.GYRO_NOISE)
+            events.append(Gyro(self.time - STEP_SECONDS / 2, rate, math.nan))
+        if self._steps % SENSOR_STEPS == 0:
+            events += self._sightings() if "markers" in self.sensors and self.site.markers else []
+            events += [self._lines()] if "walls" in self.sensors else []
+        if "wheels" in self.sensors:
+            events.append(Odometry(self.time, self._odometry))
+        pinging = "ranges" in self.sensors and self._steps % round(1 / RATE / STEP_SECONDS) == 0
+        return events, self.radios.ping(self.pose) if pinging else []
+
+    def scan(self) -> Scan:
+        scanner = self.pose.then(SCANNER)
+        rays = np.exp(1j * (scanner.yaw + BEAM_ANGLE * np.arange(360)))
+        ranges = cast(complex(scanner.x, scanner.y), rays, self.room.segments).min(axis=1)
+        return Scan(ranges + self._lidar.normal(0.0, robot.SCAN_NOISE, 360), 0.0, BEAM_ANGLE, *robot.SCAN_RANGE)
+
+    def _lines(self) -> Lines:
+        segments = extract(returns_of(self.scan()))
+        return Lines(self.time, segments.ends, segments.covariances, SCANNER)
+
+    def _sightings(self) -> list[Sighting]:
+        camera, found = self.pose.then(CAMERA).then(Pose(yaw=self._camera_turn)), []
+        spots = np.array([mark.position for mark in self.site.markers.values()])
+        hidden = self.room.hidden(np.array([camera.x, camera.y, 0.1]), spots)
+        for (name, mark), covered in zip(self.site.markers.items(), hidden, strict=True):
+            x, y, facing = camera.to(Pose(*mark.position[:2], facing_of(mark, self.room)))
+            distance, bearing, size = math.hypot(x, y), math.atan2(y, x), mark.size or MarkerSettings.marker_size
+            slant, pixels = abs(wrap(facing - bearing - math.pi)), FOCAL * size / max(distance, 0.01)
+            in_view = abs(bearing) + 0.6 * pixels / FOCAL < robot.CAMERA_VIEW / 2
+            if covered or not in_view or pixels * math.cos(slant) < MIN_MARKER_PIXELS:
+                continue
+            sigmas = distance * CORNER_PIXELS / pixels, CORNER_PIXELS / FOCAL
+            noise = self._camera.normal(0.0, sigmas)
+            found.append(
+                Sighting(self.time, name, distance * self._camera_scale + noise[0], bearing + noise[1], CAMERA, *sigmas)
+            )
+        return found
