@@ -47,6 +47,7 @@ class Sighting(NamedTuple):
     facing: float = 0.0
     """Where the printed side looks, from the camera's axis; unknown where its sigma is zero."""
     facing_sigma: float = 0.0
+    height: float = 0.0
 
 
 class Lines(NamedTuple):

@@ -44,6 +44,11 @@ class Site:
     walls: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
     targets: dict[str, Target] = field(default_factory=dict)
 
+    @property
+    def is_unknown(self) -> bool:
+        """An empty site stands for one that is yet to be surveyed."""
+        return not (self.beacons or self.markers or len(self.walls))
+
     def points(self) -> Array:
         """Every beacon, marker and wall end, in the plane."""
         marks = [mark.position[:2] for mark in (*self.beacons.values(), *self.markers.values())]

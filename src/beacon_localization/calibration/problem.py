@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -35,7 +35,8 @@ class Problem:
     """The unknowns are a pose for each keyframe, slow errors for each stride, and the blocks.
 
     `tracker` gives the noise and the blocks' first values; `guess` is (keyframes, 3). After each
-    keyframe in `breaks` the robot may have been carried.
+    keyframe in `breaks` the robot may have been carried. A survey gives `starts`, the blocks' first
+    values; nothing else then fixes the frame, so the first pose does.
     """
 
     def __init__(
@@ -45,8 +46,10 @@ class Problem:
         tracker: Tracker,
         guess: Array,
         breaks: Array,
+        starts: Mapping[Hashable, Block] | None = None,
     ) -> None:
         self._keyframes, self._tracker, self._guess = keyframes, tracker, guess
+        self._starts = starts
         self._sigmas = tracker.bank.noise.sigmas()
         self._start: list[float] = []
         self._order: list[float] = []
@@ -56,7 +59,7 @@ class Problem:
         size = 5 if (keyframes.steered_by == "").any() else 3
         poses = np.pad(guess, ((0, 0), (0, size - 3))).tolist()
         self._poses = np.array([self._unknowns(pose, key) for key, pose in enumerate(poses)])
-        self._priors += zip(self._poses[0], guess[0], (100.0, 100.0, 1.8), strict=False)
+        self._priors += zip(self._poses[0], guess[0], (100.0, 100.0, 1.8) if starts is None else (1e-3,) * 3, strict=False)
         self._priors += [(column, 0.0, 10.0) for column in self._poses[:, 3:].ravel()]
         self._block(sensor_block("wheels", tracker.calibration))
         self._groups = [*self._motion(breaks)]
@@ -93,6 +96,11 @@ class Problem:
             for name, own in self.blocks.items()
         }
 
+    def covariance(self, columns: Array) -> Array:
+        """Of these columns of the blocks."""
+        at = self._rank[columns] - (len(self.x) - self._border)
+        return self._information.border_covariance()[np.ix_(at, at)]
+
     def _unknowns(self, start: Sequence[float], order: float) -> Array:
         self._start += start
         self._order += [order] * len(start)
@@ -101,7 +109,9 @@ class Problem:
     def _block(self, prior: Block) -> Array:
         if prior.name not in self.blocks:
             believed = self._tracker.believed(prior)
-            if prior.name in TRUE_CLOCKS and chance_of_lead(str(prior.name), believed.means[0], believed.sigmas[0]) < 0.7:
+            if self._starts is not None:
+                believed = self._starts.get(prior.name, prior)
+            elif prior.name in TRUE_CLOCKS and chance_of_lead(str(prior.name), believed.means[0], believed.sigmas[0]) < 0.7:
                 prior = prior._replace(sigmas=(NO_LEAD_SIGMA, *prior.sigmas[1:]))
                 believed = believed._replace(means=(prior.means[0], *believed.means[1:]))
             columns = self._unknowns(believed.means, np.inf)

@@ -2,9 +2,14 @@
 
 import typer
 
-from . import common
+from . import common, nlos
+from .calibrate import calibrate
+from .check import check
 from .lines import lines
+from .markers import markers
 from .replay import replay
+from .survey import survey, walls
+from .trials import trials
 
 app = typer.Typer(
     help="Localize, calibrate and survey from ROS 2 bags, with no ROS installed.",
@@ -12,8 +17,9 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (replay, lines):
+for command in (check, survey, replay, calibrate, lines, walls, markers, trials):
     app.command()(command)
+app.add_typer(nlos.app, name="nlos")
 
 
 def main() -> None:

@@ -10,6 +10,7 @@ import typer
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..files.bags import Bag
 from ..files.calibration_file import read_calibration, stored_calibration
 from ..files.parameter_file import read_parameters
 from ..files.site_file import read_site
@@ -27,6 +28,7 @@ Definitions = Annotated[
 ]
 Namespace = Annotated[str | None, typer.Option(help="Which robot, where the bag holds several.")]
 Estimator = Annotated[str | None, typer.Option(help="trilateration, ekf, iekf or ukf.")]
+Unit = Annotated[str | None, typer.Option(help="m, cm or mm. By default what the header says, or m.")]
 Sensors = Annotated[str | None, typer.Option(help="Any of ranges,wheels,imu,markers,walls.")]
 
 
@@ -57,7 +59,7 @@ def load_calibration(path: Path | None, parameters: Parameters) -> Calibration |
 
 
 def play(playback: Playback) -> None:
-    """Run the whole bag. Refuses one that never gives a fix, and says why."""
+    """Run the whole bag. Where the site is known, one that never gives a fix is refused."""
     bag, stage = playback.bag, playback.stage
     if not {"ranges", "sightings", "lines"} & {*playback.inputs.values()}:
         raise InputError(
@@ -66,7 +68,29 @@ def play(playback: Playback) -> None:
         )
     for _ in tqdm(playback, desc="replay", unit=" messages", disable=None, leave=False):
         pass
-    if not any(localizer.started for localizer in stage.passes):
+    if not (stage.site.is_unknown or any(localizer.started for localizer in stage.passes)):
         counts = [f"{n} {source} {outcome}" for (source, outcome), n in stage.log.counts.items()]
         causes = "; ".join([*stage.log.notices[:6], ", ".join(counts)])
         raise InputError(f"{bag.path}: no fix, which takes ranges to two beacons, a marker or initialpose. {causes}")
+
+
+def is_bag(path: Path) -> bool:
+    return path.is_dir() or path.suffix in (".mcap", ".db3") or path.name == "metadata.yaml"
+
+
+def localize(
+    bag: Path,
+    site: Path | None,
+    params: Path | None,
+    calibration: Path | None,
+    definitions: list[Path] | None,
+    namespace: str | None,
+    **overrides: str | None,
+) -> Playback:
+    """Read the files that the options name, and play the bag."""
+    parameters = load_parameters(params, namespace, **overrides)
+    place, stored = load_site(site, parameters), load_calibration(calibration, parameters)
+    with Bag(bag, definitions or ()) as source:
+        playback = Playback(source, place, parameters, stored, namespace)
+        play(playback)
+    return playback

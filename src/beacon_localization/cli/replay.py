@@ -12,7 +12,6 @@ import typer
 
 from ..calibration.smoother import smooth
 from ..estimation.gaussian import Array
-from ..files.bags import Bag
 from ..files.documents import write_whole
 from ..files.tracks import read_track, write_path
 from ..pipeline.playback import Playback
@@ -36,12 +35,8 @@ def replay(
     namespace: common.Namespace = None,
 ) -> None:
     """Localize along a bag, as the nodes would, then smooth the whole path and write a report."""
-    parameters = common.load_parameters(params, namespace, estimator=estimator, sensors=sensors)
-    place, stored = common.load_site(site, parameters), common.load_calibration(calibration, parameters)
     track = read_track(truth) if truth else None
-    with Bag(bag, msg or ()) as source:
-        playback = Playback(source, place, parameters, stored, namespace)
-        common.play(playback)
+    playback = common.localize(bag, site, params, calibration, msg, namespace, estimator=estimator, sensors=sensors)
     print_summary(write_results(out, gather(playback, track, score_from)))
     print(f"report: {out / 'report.html'}")
 

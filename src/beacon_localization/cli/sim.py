@@ -34,7 +34,7 @@ def sim(
     params: common.ParamsPath = None,
     estimator: common.Estimator = None,
     sensors: common.Sensors = None,
-    distance: Annotated[float, typer.Option(min=0, help="How far to drive, in metres.")] = 16.0,
+    distance: Annotated[float, typer.Option(min=0, help="How far to drive, in metres.")] = 24.0,
     target: Annotated[str, typer.Option(help="Then drive to this target of the site.")] = "",
     calibration: Annotated[bool, typer.Option(help="Start from a tape-measure calibration.")] = True,
     imu_odometry: Annotated[bool, typer.Option(help="Take odom's heading from the IMU, as a real TurtleBot3 does.")] = False,

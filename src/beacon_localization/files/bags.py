@@ -40,6 +40,8 @@ class Bag:
         self.counts: Counter[str] = Counter()
         for connection in connections:
             self.counts[connection.topic] += connection.msgcount
+        start = min(reader.start_time for reader in self._readers)
+        self.seconds = max((max(reader.end_time for reader in self._readers) - start) * 1e-9, 1e-9)
         self.types = {c.topic: c.msgtype for c in connections if self.counts[c.topic]}
         return self
 

@@ -37,9 +37,10 @@ def read_site(path: Path) -> Site:
             targets = {
                 name: _target(name, entry, markers) for name, entry in mapping(top.get("targets")).items()
             }
-        if not (beacons or markers or len(walls)):
+        site = Site(beacons, markers, walls, targets)
+        if site.is_unknown:
             raise InputError("there are no beacons, markers or walls in it")
-        return Site(beacons, markers, walls, targets)
+        return site
 
 
 def site_text(site: Site) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
+from ..settings import METRES_PER_UNIT
 from .documents import read_text
 
 MAX_BYTES = 200_000_000
@@ -54,6 +55,11 @@ def read_rows(path: Path) -> list[Row]:
     except csv.Error as error:
         raise InputError(f"line {reader.line_num}: {error}") from None
     return [row for row in rows if any(row.cells)]
+
+
+def as_text(cell: str) -> str:
+    """A cell that no spreadsheet will take for a formula."""
+    return f"'{cell}" if len(cell) > 1 and cell[0] in "=+-@\t\r" else cell
 
 
 def _name_and_unit(heading: str) -> tuple[str, str]:
@@ -104,6 +110,20 @@ class Table:
                 "thousands or decimals; save the numbers with no thousands separator"
             )
         return np.array([row.number(column) for row in self.rows])
+
+    def metres(self, key: str, unit: str | None) -> Array:
+        """`unit` overrules the header's."""
+        unit = (unit or self.units[key] or "m").lower()
+        if unit not in METRES_PER_UNIT:
+            raise InputError(unknown_name("unit", unit, METRES_PER_UNIT))
+        column = self._columns[key]
+        grouped = [row for row in self.rows if THOUSANDS.fullmatch(row.text(column))]
+        if unit == "mm" and grouped and not any(re.search(r"[.,](\d\d?|\d{4,})$", t) for t in self.texts(key)):
+            raise InputError(
+                f"line {grouped[0].line}: '{grouped[0].text(column)}' mm could have a thousands "
+                "separator or decimals; save the numbers with no thousands separator"
+            )
+        return self.numbers(key) * METRES_PER_UNIT[unit]
 
     def _is_data(self, row: Row, measured: Sequence[int]) -> bool:
         if row.cells[0].startswith("#") or row.cells == self.header:

@@ -13,7 +13,7 @@ DEFAULTS: dict[str, dict[str, Known]] = {
     "wheels": {"scale": Known(1.0, 0.01)},
     "steering": {
         "turn_scale": Known(1.0, 0.05),
-        "drift_per_metre": Known(0.0, 0.03),
+        "drift_per_metre": Known(0.0, 0.02),
         "drift_per_second": Known(0.0, 0.002),
     },
     "gyro": {

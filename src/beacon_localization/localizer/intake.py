@@ -6,7 +6,7 @@ import numpy as np
 
 from ..errors import unknown_name
 from ..events import Lines, Motion, Observation, Odometry, Range, Sighting, WheelAngles
-from ..site import IdMatcher, Site
+from ..site import MAX_ID_LENGTH, IdMatcher, Site
 from .log import Log
 
 REPEAT_SECONDS = 0.02
@@ -28,7 +28,7 @@ class Intake:
         self._beacons, self._markers = IdMatcher(site.beacons), IdMatcher(site.markers)
         self._docks = {target.marker for target in site.targets.values()}
         points = site.points()
-        self._span = float(np.hypot(*np.ptp(points, axis=0))) if len(points) else 0.0
+        self._span = float(np.hypot(*np.ptp(points, axis=0))) if len(points) else 100.0
         self._seen: dict[tuple[str, int], None] = {}
         self._too_long = 0
 
@@ -51,7 +51,7 @@ class Intake:
         return False
 
     def _check_range(self, event: Range) -> Range | str:
-        beacon = self._beacons.match(event.beacon)
+        beacon = event.beacon[:MAX_ID_LENGTH] if self._site.is_unknown else self._beacons.match(event.beacon)
         if beacon is None:
             hint = unknown_name("beacon", event.beacon, list(self._site.beacons)[:20])
             self._log.notice(f"ranges: {hint}")
@@ -72,7 +72,7 @@ class Intake:
         return Range(event.stamp, beacon, event.distance, variance, event.antenna)
 
     def _check_sighting(self, event: Sighting) -> Sighting | str:
-        marker = self._markers.match(event.marker)
+        marker = event.marker if self._site.is_unknown else self._markers.match(event.marker)
         if marker is None:
             self._log.notice(f"sightings: marker {event.marker[:20]} is not in the site")
             return "not in the site"
@@ -90,7 +90,7 @@ class Intake:
         )
 
     def _check_lines(self, event: Lines) -> Lines | str:
-        if not len(self._site.walls):
+        if not (len(self._site.walls) or self._site.is_unknown):
             return "no walls in the site"
         with np.errstate(invalid="ignore", over="ignore"):
             first, second = event.covariances[:, 0, 0], event.covariances[:, 1, 1]

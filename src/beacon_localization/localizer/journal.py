@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..events import Observation
 from ..record import Calibration
 from .estimate import Estimate
 from .odometry import Step
@@ -24,6 +25,8 @@ class Journal:
     stalled: list[bool] = field(default_factory=list)
     """One for each step."""
     entries: list[Entry] = field(default_factory=list)
+    unplaced: list[Observation] = field(default_factory=list)
+    """What was measured, where there is no site yet."""
     calibrations: list[tuple[float, Calibration]] = field(default_factory=list)
 
     def shift(self, sensor: Sensor, seconds: float) -> None:

@@ -188,6 +188,9 @@ class Localizer:
         return [estimate] if estimate else []
 
     def _observe(self, event: Observation) -> None:
+        if self.site.is_unknown and self.journal is not None:
+            self.journal.unplaced.append(event)
+            return
         if isinstance(event, Lines):
             if self.started:
                 self.supervisor.split_headings()

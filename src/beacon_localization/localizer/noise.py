@@ -12,9 +12,9 @@ MOTION_TERMS = ("forward_from_distance", "shift_from_distance", "turn_from_turn"
 
 DEFAULT_SIGMAS = {
     "forward_from_distance": 0.02,  # m / √m
-    "shift_from_distance": 0.01,  # m / √m
-    "turn_from_turn": 0.03,  # rad / √rad
-    "turn_from_distance": 0.02,  # rad / √m
+    "shift_from_distance": 0.02,  # m / √m
+    "turn_from_turn": 0.02,  # rad / √rad
+    "turn_from_distance": 0.01,  # rad / √m
     "acceleration": 0.3,  # m/s / √s, without wheels
     "slow_range": 0.04,  # m
     "slow_marker_scale": 0.007,  # share of the distance
@@ -32,9 +32,9 @@ class ProcessNoise:
     """
 
     NUDGE = 0.1
-    PRIOR_SIGMA = 0.8
+    PRIOR_SIGMA = 1.2
     BATCH = 8
-    PER_METRE = 1.0
+    PER_METRE = 2.0
 
     def __init__(self, terms: Sequence[str], stored: Mapping[str, float]) -> None:
         self.terms = tuple(terms)

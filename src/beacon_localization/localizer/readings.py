@@ -19,7 +19,7 @@ from ..site import SURVEY_SIGMA, Site
 from .blocks import BEACON_OFFSET_SIGMA, MARKER_SCALE_SIGMA, Block, SlowBlock, prior
 from .tails import RANGE_TAILS, SIGHTING_TAILS, WALL_TAILS, Tails
 
-RANGE_SLOW_LENGTH, MARKER_SLOW_LENGTH = 1.5, 0.4
+RANGE_SLOW_LENGTH, MARKER_SLOW_LENGTH = 1.5, 0.25
 
 LinkName = tuple[str, str]
 """The sensor's block, and the id of the beacon, marker or wall."""

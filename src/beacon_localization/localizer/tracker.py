@@ -24,9 +24,9 @@ from .tails import FACING_TAILS, GOOD, Link, TailWeights
 
 UNKNOWN_HEADING = math.pi**2 / 3
 VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
-STALL_VARIANCES = np.square([0.02, 0.02, 0.3, 0.05])
+STALL_VARIANCES = np.square([0.05, 0.03, 0.3, 0.05])
 MAX_REPEATS = 5
-ROUGHNESS = 6.0
+ROUGHNESS = 15.0
 DOUBT_SIGMA = 3.0
 DOUBT_VARIANCE_PER_METRE = 0.2**2
 CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}

@@ -64,7 +64,7 @@ def sightings(stamp: float, detections: Sequence[Detection], mount: Mount, optic
     events = []
     with np.errstate(invalid="ignore", over="ignore"):
         for seen in detections:
-            (x, y, _), (normal_x, normal_y, _) = level @ seen.position, level @ seen.normal
+            (x, y, z), (normal_x, normal_y, _) = level @ seen.position, level @ seen.normal
             events.append(
                 Sighting(
                     stamp,
@@ -76,6 +76,7 @@ def sightings(stamp: float, detections: Sequence[Detection], mount: Mount, optic
                     seen.bearing_sigma,
                     math.atan2(normal_y, normal_x),
                     seen.normal_sigma,
+                    z + mount.translation[2],
                 )
             )
     return events

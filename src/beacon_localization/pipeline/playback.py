@@ -79,11 +79,11 @@ class Playback:
                 self._on(joints, "wheels", lambda m, _, t: stage.add_joint_states(m, t))
             if "imu" in wanted:
                 self._on(find("imu", "sensor_msgs/msg/Imu"), "imu", lambda m, _, t: stage.add_imu(m, t))
-        if "ranges" in wanted and site.beacons:
+        if "ranges" in wanted and (site.beacons or site.is_unknown):
             self._connect_ranges()
-        if "markers" in wanted and site.markers:
+        if "markers" in wanted and (site.markers or site.is_unknown):
             self._connect_markers()
-        if "walls" in wanted and len(site.walls):
+        if "walls" in wanted and (len(site.walls) or site.is_unknown):
             scans = find(parameters.lines.scan_topic, "sensor_msgs/msg/LaserScan")
             if not self._on(scans, "lines", self._add_scan):
                 self._on(find("lines", "sensor_msgs/msg/PointCloud2"), "lines", self._add_lines)

@@ -47,7 +47,7 @@ class Scenario:
     folder: Path
     seed: int = 0
     sensors: tuple[str, ...] = SENSORS
-    distance: float = 16.0
+    distance: float = 24.0
     target: str = ""
     odometry: str = "wheels"
     radios_off: tuple[float, ...] = ()

@@ -44,7 +44,7 @@ class Variant:
     """Empty where the robot does not go to the site's first target."""
     shifted: str = ""
     """The input that the input-swap test moves. The robot then steers by the truth."""
-    distance: float = 16.0
+    distance: float = 24.0
     estimator: str = "ekf"
 
 

@@ -1,0 +1,114 @@
+"""beaconloc survey and beaconloc walls."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+import typer
+
+from ..calibration.map_match import match
+from ..calibration.survey import Surveyor
+from ..errors import InputError
+from ..files.bags import Bag
+from ..files.calibration_file import calibration_text
+from ..files.documents import naming, write_keeping
+from ..files.map_file import read_map
+from ..files.site_file import read_site, site_text
+from ..geometry import Pose, fit_rigid
+from ..perception.walls import walls_of
+from ..pipeline.markers import MarkerStage
+from ..pipeline.playback import Playback
+from ..site import IdMatcher, Landmark, Site
+from . import common
+
+SiteOut = Annotated[Path, typer.Option(help="The site file to write.")]
+
+
+def survey(
+    bag: common.BagPath,
+    out: SiteOut,
+    map_file: Annotated[Path | None, typer.Option("--map", help="A Nav2 map.yaml, whose frame the site takes.")] = None,
+    known: Annotated[Path | None, typer.Option(help="A site file of what is known: heights, sizes and the frame.")] = None,
+    height: Annotated[float | None, typer.Option(help="The height of all other beacons. Estimated if not given.")] = None,
+    marker_size: Annotated[float | None, typer.Option(min=0.005, help="The side of the markers' black square.")] = None,
+    params: common.ParamsPath = None,
+    calibration: common.CalibrationPath = None,
+    msg: common.Definitions = None,
+    namespace: common.Namespace = None,
+) -> None:
+    """Find the beacons, markers and walls from one drive, with the calibration."""
+    parameters = common.load_parameters(params, namespace)
+    markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
+    given, grid = read_site(known) if known else Site(), read_map(map_file) if map_file else None
+    with Bag(bag, msg or ()) as source:
+        playback = Playback(source, Site(), parameters, common.load_calibration(calibration, parameters), namespace)
+        playback.markers = MarkerStage(markers, given, playback.frames)
+        common.play(playback)
+    localizer = max(playback.stage.passes, key=lambda one: len(one.journal.steps) if one.journal else 0)
+    assert localizer.journal is not None
+    ids = IdMatcher(given.beacons)
+    heard = {event[1]: ids.match(event[1]) for event in localizer.journal.unplaced if isinstance(event[1], str)}
+    heights = {name: given.beacons[ours].position[2] for name, ours in heard.items() if ours}
+    with naming(bag):
+        found = Surveyor(localizer.journal, localizer.tracker, heights | ({} if height is None else {"*": height})).solve()
+        site = _with_known_names(found.site, given, markers.marker_size if "lens" in playback.inputs.values() else None)
+        if grid:
+            matched = match(site.walls, grid)
+            frame, remark = matched.pose, f"the map's, on which {matched.share:.0%} of the walls lie"
+        else:
+            frame, remark = _pinned(site, given)
+    site = site.moved(frame)
+    for kind, marks in (("beacon", site.beacons), ("marker", site.markers)):
+        for name, mark in marks.items():
+            print(f"{kind} {name}: {', '.join(f'{value:.2f}' for value in mark.position)} ± {mark.sigma:.2f} m")
+    for (start, end), sigma in zip(site.walls.round(2).tolist(), found.wall_sigmas, strict=True):
+        print(f"wall from {start} to {end} ± {sigma:.3f} m")
+    print(f"the frame is {remark}")
+    for note in (*found.notes, *playback.stage.log.notices):
+        print(f"- {note}")
+    print(write_keeping(out, site_text(site)))
+    print(write_keeping(out.with_name(f"{out.stem}_calibration.yaml"), calibration_text(found.calibration)))
+
+
+def _with_known_names(site: Site, given: Site, size: float | None) -> Site:
+    """Ids as the user typed them, and each marker with the size that it was measured by."""
+    beacon_ids, marker_ids = IdMatcher(given.beacons), IdMatcher(given.markers)
+    markers: dict[str, Landmark] = {}
+    for name, mark in site.markers.items():
+        ours = marker_ids.match(name)
+        typed = given.markers[ours].size if ours else None
+        markers[ours or name] = replace(mark, size=typed or size)
+    beacons = {beacon_ids.match(name) or name: mark for name, mark in site.beacons.items()}
+    return replace(site, beacons=beacons, markers=markers)
+
+
+def _pinned(site: Site, given: Site) -> tuple[Pose, str]:
+    pairs = np.array(
+        [
+            (found[name].position[:2], typed[name].position[:2])
+            for found, typed in ((site.beacons, given.beacons), (site.markers, given.markers))
+            for name in found.keys() & typed.keys()
+        ]
+    )
+    if given.is_unknown:
+        return Pose(), "the pose at the start of the drive"
+    if len(pairs) < 2 or np.ptp(pairs[:, 1], axis=0).max() < 0.5:
+        raise InputError("--known pins the frame only with two surveyed beacons or markers, 0.5 m apart or more")
+    frame = fit_rigid(pairs[:, 0], pairs[:, 1])
+    misfit = math.sqrt(((frame.place(pairs[:, 0]) - pairs[:, 1]) ** 2).sum(axis=1).mean())
+    return frame, f"that of the {len(pairs)} known positions, which the survey meets within {misfit:.2f} m RMS"
+
+
+def walls(
+    map_file: Annotated[Path, typer.Argument(metavar="MAP.yaml", help="A Nav2 map.")],
+    out: SiteOut,
+    site: Annotated[Path | None, typer.Option(help="A site in the map's frame. By default, --out if it exists.")] = None,
+) -> None:
+    """Take a site's walls from a Nav2 map, and keep its beacons, markers and targets."""
+    found = walls_of(read_map(map_file))
+    if not len(found):
+        raise InputError(f"{map_file}: there is no straight wall in it")
+    rest = read_site(site or out) if site or out.is_file() else Site()
+    print(f"{len(found)} walls; {write_keeping(out, site_text(replace(rest, walls=found)))}")
