@@ -29,7 +29,9 @@ def score(scan: Scan, ends: Array) -> tuple[float, float]:
     with np.errstate(divide="ignore", invalid="ignore"):
         share = first.imag / (first.imag - second.imag)
     reach = first.real + share * (second.real - first.real)
-    reach = np.where((share >= 0) & (share <= 1) & (reach > 0), reach, np.inf).min(axis=1, initial=np.inf)
+    reach = np.where((share >= 0) & (share <= 1) & (reach > 0), reach, np.inf).min(
+        axis=1, initial=np.inf
+    )
     errors = (reach - scan.ranges[beams])[np.isfinite(reach)]
     return float(np.sqrt(np.mean(errors**2))) if len(errors) else np.nan, len(errors) / len(beams)
 
@@ -45,7 +47,9 @@ def scikit_image(scan: Scan) -> Array:
     complex_points = returns_of(scan).points
     points, segments = np.column_stack([complex_points.real, complex_points.imag]), []
     while len(segments) < 20 and len(points) > 5:
-        model, inliers = ransac(points, LineModelND, 2, 0.03, max_trials=100, stop_probability=0.99, rng=0)
+        model, inliers = ransac(
+            points, LineModelND, 2, 0.03, max_trials=100, stop_probability=0.99, rng=0
+        )
         index = np.flatnonzero(inliers)
         gaps = np.flatnonzero(np.linalg.norm(np.diff(points[index], axis=0), axis=1) > 0.3)
         run = max(np.split(index, gaps + 1), key=len)
@@ -69,7 +73,10 @@ def measure(method: Callable[[Scan], Array], scans: list[Scan]) -> tuple[float, 
 
 def main() -> None:
     scans = real_scans()
-    rows = {"beacon_localization": measure(ours, scans), "scikit-image": measure(scikit_image, scans)}
+    rows = {
+        "beacon_localization": measure(ours, scans),
+        "scikit-image": measure(scikit_image, scans),
+    }
     print("| Method | RMSE, m | Explained | ms a scan |\n|---|---|---|---|")
     for name, (rmse, explained, seconds) in rows.items():
         print(f"| {name} | {rmse:.4f} | {explained:.1%} | {seconds * 1e3:.2f} |")

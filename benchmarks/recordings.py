@@ -30,13 +30,17 @@ class Recording:
     sightings: list[Sighting] = field(default_factory=list)
 
     def events(self) -> list[Odometry | Range | Sighting]:
-        return sorted([*self.ranges, *self.sightings, *self.odometry], key=lambda event: event.stamp)
+        return sorted(
+            [*self.ranges, *self.sightings, *self.odometry], key=lambda event: event.stamp
+        )
 
 
 def integrate(stamps: Array, distances: Array, turns: Array) -> list[Odometry]:
     """Each distance and turn is the motion up to its stamp."""
     pose, events = Pose(), []
-    for stamp, distance, turn in zip(stamps.tolist(), distances.tolist(), turns.tolist(), strict=True):
+    for stamp, distance, turn in zip(
+        stamps.tolist(), distances.tolist(), turns.tolist(), strict=True
+    ):
         pose = pose.then(arc(distance, turn)).wrapped()
         events.append(Odometry(stamp, pose))
     return events
@@ -84,7 +88,9 @@ def woods() -> Recording:
         integrate(stamps, data["v"] * seconds, data["om"] * seconds),
         truth[data["true_valid"] > 0],
         sightings=[
-            Sighting(float(stamps[k]), str(j), float(data["r"][k, j]), float(data["b"][k, j]), sensor)
+            Sighting(
+                float(stamps[k]), str(j), float(data["r"][k, j]), float(data["b"][k, j]), sensor
+            )
             for k, j in np.argwhere(data["r"] > 0)
         ],
     )

@@ -34,7 +34,8 @@ def start(context: LaunchContext) -> list[Node]:
             namespace=namespace or "/",
             parameters=[
                 str(Path(given["params_file"]).expanduser()),
-                shared | {name: ParameterValue(text, value_type=str) for name, text in values.items()},
+                shared
+                | {name: ParameterValue(text, value_type=str) for name, text in values.items()},
             ],
             remappings=remappings,
             output="screen",
@@ -61,14 +62,43 @@ def generate_launch_description() -> LaunchDescription:
     return LaunchDescription(
         [
             argument("site", default_value="", description="The site file."),
-            argument("params_file", default_value=str(CONFIG / "waffle_pi.yaml"), description="The robot's parameters."),
-            argument("calibration", default_value="", description="The calibration file to load and to save to."),
-            argument("estimator", default_value="", description="trilateration, ekf (the default), iekf or ukf."),
-            argument("sensors", default_value="", description="Any of ranges,wheels,imu,markers,walls."),
+            argument(
+                "params_file",
+                default_value=str(CONFIG / "waffle_pi.yaml"),
+                description="The robot's parameters.",
+            ),
+            argument(
+                "calibration",
+                default_value="",
+                description="The calibration file to load and to save to.",
+            ),
+            argument(
+                "estimator",
+                default_value="",
+                description="trilateration, ekf (the default), iekf or ukf.",
+            ),
+            argument(
+                "sensors", default_value="", description="Any of ranges,wheels,imu,markers,walls."
+            ),
             argument("namespace", default_value="", description="The robot's namespace."),
-            argument("remap_tf", default_value="false", choices=SWITCH, description="Put /tf and /tf_static in the namespace, as Nav2 does."),
-            argument("use_sim_time", default_value="false", choices=[*SWITCH, "True", "False"], description="Follow /clock."),
-            argument("one_process", default_value="false", choices=SWITCH, description="Run all but the camera node in one process."),
+            argument(
+                "remap_tf",
+                default_value="false",
+                choices=SWITCH,
+                description="Put /tf and /tf_static in the namespace, as Nav2 does.",
+            ),
+            argument(
+                "use_sim_time",
+                default_value="false",
+                choices=[*SWITCH, "True", "False"],
+                description="Follow /clock.",
+            ),
+            argument(
+                "one_process",
+                default_value="false",
+                choices=SWITCH,
+                description="Run all but the camera node in one process.",
+            ),
             argument("rviz", default_value="false", choices=SWITCH, description="Start rviz."),
             OpaqueFunction(function=start),
         ]

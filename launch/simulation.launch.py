@@ -38,7 +38,10 @@ def chosen_bridge(name: str) -> str:
 
 
 def start(context: LaunchContext) -> list[Action]:
-    given, bridge = context.launch_configurations, chosen_bridge(context.launch_configurations["bridge"])
+    given, bridge = (
+        context.launch_configurations,
+        chosen_bridge(context.launch_configurations["bridge"]),
+    )
     folder = Path(tempfile.mkdtemp(prefix="beacon_localization_"))
     scenario = Scenario(
         Path(given["site"]).expanduser().resolve(),
@@ -62,13 +65,18 @@ def start(context: LaunchContext) -> list[Action]:
     actions.append(
         IncludeLaunchDescription(
             str(SHARE / "launch/localization.launch.py"),
-            launch_arguments={"use_sim_time": "true", "calibration": str(scenario.calibration)}.items(),
+            launch_arguments={
+                "use_sim_time": "true",
+                "calibration": str(scenario.calibration),
+            }.items(),
         )
     )
     nodes = {(PACKAGE, name): values for name, values in scenario.nodes().items()}
     if bridge == "ros_gz":
         del nodes[PACKAGE, "gazebo_bridge"]
-        nodes["ros_gz_bridge", "parameter_bridge"] = {"config_file": str(SHARE / "config/ros_gz_bridge.yaml")}
+        nodes["ros_gz_bridge", "parameter_bridge"] = {
+            "config_file": str(SHARE / "config/ros_gz_bridge.yaml")
+        }
     remappings = [("/tf", "tf"), ("/tf_static", "tf_static")] if given["remap_tf"] == "true" else []
     for (package, executable), values in nodes.items():
         # A file keeps each value's type, whatever its text looks like.
@@ -85,7 +93,11 @@ def start(context: LaunchContext) -> list[Action]:
                 on_exit=Shutdown(reason=f"{executable} ended"),
             )
         )
-    actions.append(ExecuteProcess(cmd=scenario.gazebo(), name="gazebo", on_exit=Shutdown(reason="Gazebo ended")))
+    actions.append(
+        ExecuteProcess(
+            cmd=scenario.gazebo(), name="gazebo", on_exit=Shutdown(reason="Gazebo ended")
+        )
+    )
     if given["gui"] == "true":
         actions.append(ExecuteProcess(cmd=["gz", "sim", "-g"], name="gazebo_gui"))
     return actions
@@ -95,19 +107,56 @@ def generate_launch_description() -> LaunchDescription:
     argument, switch = DeclareLaunchArgument, ["true", "false"]
     return LaunchDescription(
         [
-            argument("site", default_value=str(SHARE / "config/room.yaml"), description="The site file, from which the world is made."),
-            argument("params_file", default_value=str(SHARE / "config/waffle_pi.yaml"), description="The robot's parameters."),
+            argument(
+                "site",
+                default_value=str(SHARE / "config/room.yaml"),
+                description="The site file, from which the world is made.",
+            ),
+            argument(
+                "params_file",
+                default_value=str(SHARE / "config/waffle_pi.yaml"),
+                description="The robot's parameters.",
+            ),
             argument("seed", default_value="0", description="Draws the errors and the start pose."),
-            argument("estimator", default_value="", description="trilateration, ekf (the default), iekf or ukf."),
-            argument("sensors", default_value="", description="Any of ranges,wheels,imu,markers,walls."),
+            argument(
+                "estimator",
+                default_value="",
+                description="trilateration, ekf (the default), iekf or ukf.",
+            ),
+            argument(
+                "sensors", default_value="", description="Any of ranges,wheels,imu,markers,walls."
+            ),
             argument("distance", default_value="1000", description="How far to drive, in metres."),
-            argument("target", default_value="", description="Then drive to this target of the site."),
-            argument("model", default_value="ours", choices=["ours", "upstream"], description="Our robot, or turtlebot3_gazebo's."),
-            argument("bridge", default_value="auto", choices=["auto", "ours", "ros_gz"], description="auto takes ros_gz_bridge where it is installed."),
-            argument("speed", default_value="1.0", description="The most simulated seconds in a real one."),
+            argument(
+                "target", default_value="", description="Then drive to this target of the site."
+            ),
+            argument(
+                "model",
+                default_value="ours",
+                choices=["ours", "upstream"],
+                description="Our robot, or turtlebot3_gazebo's.",
+            ),
+            argument(
+                "bridge",
+                default_value="auto",
+                choices=["auto", "ours", "ros_gz"],
+                description="auto takes ros_gz_bridge where it is installed.",
+            ),
+            argument(
+                "speed",
+                default_value="1.0",
+                description="The most simulated seconds in a real one.",
+            ),
             argument("namespace", default_value="", description="The robot's namespace."),
-            argument("remap_tf", default_value="false", choices=switch, description="Put /tf and /tf_static in the namespace, as Nav2 does."),
-            argument("gui", default_value="false", choices=switch, description="Show Gazebo's window."),
+            argument(
+                "remap_tf",
+                default_value="false",
+                choices=switch,
+                description="Put /tf and /tf_static in the namespace, as Nav2 does.",
+            ),
+            argument(
+                "gui", default_value="false", choices=switch, description="Show Gazebo's window."
+            ),
             argument("rviz", default_value="false", choices=switch, description="Start rviz."),
             OpaqueFunction(function=start),
         ]

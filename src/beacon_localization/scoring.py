@@ -78,5 +78,7 @@ def score(path: Path, truth: Array, start: float = -math.inf) -> Score | None:
         math.sqrt(np.mean(distances**2)),
         float(distances.max()),
         math.sqrt(np.mean(error.poses[:, 2] ** 2)),
-        float(np.mean(position_nees(error) < CHI_SQUARE_95)) if error.covariances.any() else math.nan,
+        float(np.mean(position_nees(error) < CHI_SQUARE_95))
+        if error.covariances.any()
+        else math.nan,
     )

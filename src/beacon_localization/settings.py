@@ -12,7 +12,15 @@ from .errors import InputError, unknown_name
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
 SENSORS = ("ranges", "wheels", "imu", "markers", "walls")
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
-RADIO_DRIVERS = ("range", "linktrack", "marvelmind", "pozyx", "dwm1001_ctu", "dwm1001_tiers", "mrpt")
+RADIO_DRIVERS = (
+    "range",
+    "linktrack",
+    "marvelmind",
+    "pozyx",
+    "dwm1001_ctu",
+    "dwm1001_tiers",
+    "mrpt",
+)
 DETECTORS = ("builtin", "apriltag_ros", "aruco_opencv", "landmark_msgs", "custom")
 
 

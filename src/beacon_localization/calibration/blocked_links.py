@@ -17,7 +17,9 @@ HEARD_SECONDS = 1.0
 
 def features(ranges: Array, rx_powers: Array, first_path_powers: Array) -> Array:
     """Power falls with the logarithm of range. The two powers are alike, so their gap is used."""
-    return np.stack([rx_powers, rx_powers - first_path_powers, np.log(np.maximum(ranges, 0.1))], axis=-1)
+    return np.stack(
+        [rx_powers, rx_powers - first_path_powers, np.log(np.maximum(ranges, 0.1))], axis=-1
+    )
 
 
 def train(inputs: Array, blocked: Array) -> Perceptron:
@@ -41,7 +43,9 @@ class LinkWeigher:
             return 0.0
         score = float(self._model.score(inputs))
         self._scores = {
-            name: entry for name, entry in self._scores.items() if abs(now - entry[0]) < HEARD_SECONDS
+            name: entry
+            for name, entry in self._scores.items()
+            if abs(now - entry[0]) < HEARD_SECONDS
         }
         self._scores[beacon] = (now, score)
         clearer = sum(other < score for _, other in self._scores.values())

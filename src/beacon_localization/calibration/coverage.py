@@ -22,14 +22,20 @@ class Coverage(NamedTuple):
 
 def coverage(site: Site) -> Coverage:
     points = site.points()
-    margin = np.maximum(0.0, (0.4 * np.ptp(points, axis=0).max() + 0.5 - np.ptp(points, axis=0)) / 2)
+    margin = np.maximum(
+        0.0, (0.4 * np.ptp(points, axis=0).max() + 0.5 - np.ptp(points, axis=0)) / 2
+    )
     xs, ys = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, CELLS).T
     beacons = np.array([mark.position for mark in site.beacons.values()])
     errors = np.empty((CELLS, CELLS))
     for row, y in enumerate(ys):
         offsets = np.column_stack([xs, np.full(CELLS, y), np.zeros(CELLS)])[:, None] - beacons
         slant = np.linalg.norm(offsets, axis=-1) + 1e-9
-        slopes = offsets[..., :2] / slant[..., None] * (slant <= np.sort(slant)[:, :NEAREST][:, -1:])[..., None]
+        slopes = (
+            offsets[..., :2]
+            / slant[..., None]
+            * (slant <= np.sort(slant)[:, :NEAREST][:, -1:])[..., None]
+        )
         spread = np.linalg.inv(slopes.swapaxes(1, 2) @ slopes + 1e-6 * np.eye(2))
         errors[row] = RANGE_SIGMA * np.sqrt(np.trace(spread, axis1=1, axis2=2))
     return Coverage(xs, ys, errors)
@@ -40,15 +46,23 @@ def weaknesses(site: Site) -> list[str]:
     if len(spots) >= 2:
         length, width = np.linalg.svd(spots - spots.mean(axis=0), compute_uv=False)
         if width < 0.1 * length:
-            found.append("the beacons stand nearly in a row, so a place and its mirror image look alike; move one well off that line")
+            found.append(
+                "the beacons stand nearly in a row, so a place and its mirror image look alike; move one well off that line"
+            )
         if (share := float(np.mean(coverage(site).errors > WEAK))) > 0.05:
-            found.append(f"on {share:.0%} of the floor one fix errs by over {WEAK} m; spread the beacons round it")
+            found.append(
+                f"on {share:.0%} of the floor one fix errs by over {WEAK} m; spread the beacons round it"
+            )
         if len(np.unique(spots.round(2), axis=0)) < len(spots):
             found.append("two beacons have the same x and y")
     if 0 < len(spots) < 4:
-        found.append(f"with {len(spots)} beacon(s), a blocked or misplaced one cannot be noticed; use at least four")
+        found.append(
+            f"with {len(spots)} beacon(s), a blocked or misplaced one cannot be noticed; use at least four"
+        )
     if not (site.beacons or site.markers):
-        found.append("walls alone cannot give a first pose; add beacons or markers, or send initialpose")
+        found.append(
+            "walls alone cannot give a first pose; add beacons or markers, or send initialpose"
+        )
     if np.ptp(site.points(), axis=0).max() > 1000.0:
         found.append("the site is over a kilometre across; positions are in metres")
     return found

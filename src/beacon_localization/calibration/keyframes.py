@@ -62,7 +62,9 @@ class Keyframes:
         shift = shift * np.exp(1j * poses[:, 2])
         return poses + np.column_stack([shift.real, shift.imag, turn])
 
-    def viewpoints(self, keyframes: Array, stamps: Array, offset: float, mounts: Array) -> Viewpoint:
+    def viewpoints(
+        self, keyframes: Array, stamps: Array, offset: float, mounts: Array
+    ) -> Viewpoint:
         moments = stamps - offset
         before = self.step(keyframes, moments - VELOCITY_SECONDS)
         after = self.step(keyframes, moments + VELOCITY_SECONDS)

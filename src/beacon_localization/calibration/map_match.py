@@ -40,10 +40,15 @@ def match(walls: Array, grid: Grid) -> Match:
     rows, columns = np.nonzero(grid.occupied & ndimage.binary_dilation(grid.free, np.ones((3, 3))))
     surface = grid.place(columns + 1j * rows)
     tree, reach = KDTree(np.column_stack([surface.real, surface.imag])), 0.03 + grid.resolution
-    found = [_settle(points, normals, surface, tree, pose, reach) for pose in _candidates(points, surface)]
+    found = [
+        _settle(points, normals, surface, tree, pose, reach)
+        for pose in _candidates(points, surface)
+    ]
     best = max(found, key=lambda candidate: candidate.share)
     if best.share < MIN_SHARE:
-        raise InputError(f"at best {best.share:.0%} of the scanned walls lie on the map; is it of this place?")
+        raise InputError(
+            f"at best {best.share:.0%} of the scanned walls lie on the map; is it of this place?"
+        )
     centre = np.array([points.mean().real, points.mean().imag])
     for other in found:
         apart = math.dist(other.pose.place(centre), best.pose.place(centre))
@@ -77,27 +82,45 @@ def _candidates(points: Array, surface: Array) -> list[Pose]:
         scores = signal.fftconvolve(field, pattern[::-1, ::-1])
         for _ in range(3):
             row, column = np.unravel_index(scores.argmax(), scores.shape)
-            shift = corner - own_corner + SEARCH_CELL * complex(column - pattern.shape[1] + 1, row - pattern.shape[0] + 1)
-            peaks.append((scores[row, column], shift + centre * np.exp(1j * yaw), Pose(shift.real, shift.imag, yaw)))
+            shift = (
+                corner
+                - own_corner
+                + SEARCH_CELL * complex(column - pattern.shape[1] + 1, row - pattern.shape[0] + 1)
+            )
+            peaks.append(
+                (
+                    scores[row, column],
+                    shift + centre * np.exp(1j * yaw),
+                    Pose(shift.real, shift.imag, yaw),
+                )
+            )
             scores[max(row - 3, 0) : row + 4, max(column - 3, 0) : column + 4] = 0.0
     kept: list[tuple[complex, Pose]] = []
     for _, spot, pose in sorted(peaks, key=lambda peak: -peak[0]):
-        if len(kept) < CANDIDATES and all(abs(spot - at) > 0.5 or abs(wrap(pose.yaw - other.yaw)) > 0.15 for at, other in kept):
+        if len(kept) < CANDIDATES and all(
+            abs(spot - at) > 0.5 or abs(wrap(pose.yaw - other.yaw)) > 0.15 for at, other in kept
+        ):
             kept.append((spot, pose))
     return [pose for _, pose in kept]
 
 
-def _settle(points: Array, normals: Array, surface: Array, tree: KDTree, pose: Pose, reach: float) -> Match:
+def _settle(
+    points: Array, normals: Array, surface: Array, tree: KDTree, pose: Pose, reach: float
+) -> Match:
     """Iterative closest points, with distances taken across the walls."""
     for gate in (0.4, 0.3, 0.2, 0.15, 0.1, 0.05, 0.0, 0.0, 0.0):
         turn = np.exp(1j * pose.yaw)
         placed, across = complex(pose.x, pose.y) + turn * points, turn * normals
         distances, nearest = tree.query(np.column_stack([placed.real, placed.imag]))
         close, pivot = distances < gate + reach, placed.mean()
-        design = np.column_stack([across.real, across.imag, ((placed - pivot).conj() * across).imag])[close]
+        design = np.column_stack(
+            [across.real, across.imag, ((placed - pivot).conj() * across).imag]
+        )[close]
         gaps = ((surface[nearest] - placed) * across.conj()).real[close]
         # Three weak rows hold still what the walls leave free, as along a corridor.
-        x, y, yaw = least_squares.ordinary(np.vstack([design, np.eye(3)]), np.append(gaps, np.zeros(3))).solution
+        x, y, yaw = least_squares.ordinary(
+            np.vstack([design, np.eye(3)]), np.append(gaps, np.zeros(3))
+        ).solution
         origin = pivot + complex(x, y) + (complex(pose.x, pose.y) - pivot) * np.exp(1j * yaw)
         pose = Pose(origin.real, origin.imag, pose.yaw + yaw)
     return Match(pose.wrapped(), float(close.mean()))

@@ -19,7 +19,9 @@ MIRROR_MARGIN = 25.0
 """How much worse, in χ², a beacon's mirror image must fit before the beacon is placed."""
 
 
-def place_beacon(bases: Array, ranges: Sequence[Range], fit: RangeFit, height: float | None) -> Landmark | None:
+def place_beacon(
+    bases: Array, ranges: Sequence[Range], fit: RangeFit, height: float | None
+) -> Landmark | None:
     """From starts all round the drive. None while another place fits nearly as well."""
     if len(ranges) < MIN_RANGES:
         return None
@@ -44,7 +46,10 @@ def place_beacon(bases: Array, ranges: Sequence[Range], fit: RangeFit, height: f
     best = min(fits, key=lambda found: found.cost)
     rivals = [found.cost for found in fits if math.dist(found.x[:2], best.x[:2]) > 0.25 * reach]
     spread = np.linalg.inv(best.jac.T @ best.jac + 1e-6 * np.eye(4))[:2, :2]
-    if 2 * (min(rivals, default=math.inf) - best.cost) < MIRROR_MARGIN or np.trace(spread) > (0.15 * reach) ** 2:
+    if (
+        2 * (min(rivals, default=math.inf) - best.cost) < MIRROR_MARGIN
+        or np.trace(spread) > (0.15 * reach) ** 2
+    ):
         return None
     z = antenna[2] + abs(best.x[2]) if height is None else height
     return Landmark((float(best.x[0]), float(best.x[1]), float(z)))
@@ -56,11 +61,21 @@ def place_marker(bases: Array, sightings: Sequence[Sighting]) -> Landmark | None
         return None
     poses = np.array(
         [
-            Pose(*base).then(s.camera).then(Pose(s.distance * math.cos(s.bearing), s.distance * math.sin(s.bearing), s.facing))
+            Pose(*base)
+            .then(s.camera)
+            .then(
+                Pose(s.distance * math.cos(s.bearing), s.distance * math.sin(s.bearing), s.facing)
+            )
             for base, s in zip(bases.tolist(), sightings, strict=True)
         ]
     )
     x, y = np.median(poses[:, :2], axis=0).tolist()
     normals = np.exp(1j * poses[[sighting.facing_sigma > 0 for sighting in sightings], 2])
-    facing = math.atan2(np.median(normals.imag), np.median(normals.real)) if len(normals) >= MIN_SIGHTINGS else None
-    return Landmark((x, y, float(np.median([sighting.height for sighting in sightings]))), facing=facing)
+    facing = (
+        math.atan2(np.median(normals.imag), np.median(normals.real))
+        if len(normals) >= MIN_SIGHTINGS
+        else None
+    )
+    return Landmark(
+        (x, y, float(np.median([sighting.height for sighting in sightings]))), facing=facing
+    )

@@ -59,7 +59,12 @@ class Problem:
         size = 5 if (keyframes.steered_by == "").any() else 3
         poses = np.pad(guess, ((0, 0), (0, size - 3))).tolist()
         self._poses = np.array([self._unknowns(pose, key) for key, pose in enumerate(poses)])
-        self._priors += zip(self._poses[0], guess[0], (100.0, 100.0, 1.8) if starts is None else (1e-3,) * 3, strict=False)
+        self._priors += zip(
+            self._poses[0],
+            guess[0],
+            (100.0, 100.0, 1.8) if starts is None else (1e-3,) * 3,
+            strict=False,
+        )
         self._priors += [(column, 0.0, 10.0) for column in self._poses[:, 3:].ravel()]
         self._block(sensor_block("wheels", tracker.calibration))
         self._groups = [*self._motion(breaks)]
@@ -111,7 +116,10 @@ class Problem:
             believed = self._tracker.believed(prior)
             if self._starts is not None:
                 believed = self._starts.get(prior.name, prior)
-            elif prior.name in TRUE_CLOCKS and chance_of_lead(str(prior.name), believed.means[0], believed.sigmas[0]) < 0.7:
+            elif (
+                prior.name in TRUE_CLOCKS
+                and chance_of_lead(str(prior.name), believed.means[0], believed.sigmas[0]) < 0.7
+            ):
                 prior = prior._replace(sigmas=(NO_LEAD_SIGMA, *prior.sigmas[1:]))
                 believed = believed._replace(means=(prior.means[0], *believed.means[1:]))
             columns = self._unknowns(believed.means, np.inf)
@@ -166,9 +174,13 @@ class Problem:
             item.name: np.array([getattr(reading.model, item.name) for reading in readings])
             for item in dataclasses.fields(readings[0].model)[1:]
         }
-        model = type(readings[0].model)(frames.viewpoints(nearest, stamps, offset, mounts), **constants)
+        model = type(readings[0].model)(
+            frames.viewpoints(nearest, stamps, offset, mounts), **constants
+        )
         clear = np.array([tracker.white_covariance(reading) for reading in readings])
-        weights = np.array([e.outcome.weights if e.outcome else sensor.tails.weights + 1e-3 for e in entries])
+        weights = np.array(
+            [e.outcome.weights if e.outcome else sensor.tails.weights + 1e-3 for e in entries]
+        )
         values = np.array([reading.value for reading in readings])
         return Factors(model, np.hstack(columns), values, sensor.tails.mixture(clear, weights))
 
@@ -176,7 +188,9 @@ class Problem:
         """The columns of each reading's slow errors, chained stride to stride for each link."""
         frames = self._keyframes
         moved = np.abs(np.diff(self._guess[:, 0] + 1j * self._guess[:, 1]))
-        driven = np.where(frames.steered_by == "", moved / 2, np.diff(frames.travel[frames.indices]))
+        driven = np.where(
+            frames.steered_by == "", moved / 2, np.diff(frames.travel[frames.indices])
+        )
         travel, firsts = np.append(0.0, np.cumsum(driven)), [0]
         for key in range(len(frames)):
             far = travel[key] - travel[firsts[-1]] >= slow.stride
@@ -205,6 +219,13 @@ class Problem:
         priors, chains = np.array(self._priors), np.reshape(self._chains, (-1, 4))
         decay = Link(Linear(chains[:, 2, None, None]), 1)
         return [
-            Factors(Linear(np.eye(1)), priors[:, :1].astype(int), priors[:, 1:2], priors[:, 2:, None] ** 2),
-            Factors(decay, chains[:, :2].astype(int), np.zeros((len(chains), 1)), chains[:, 3:, None]),
+            Factors(
+                Linear(np.eye(1)),
+                priors[:, :1].astype(int),
+                priors[:, 1:2],
+                priors[:, 2:, None] ** 2,
+            ),
+            Factors(
+                decay, chains[:, :2].astype(int), np.zeros((len(chains), 1)), chains[:, 3:, None]
+            ),
         ]

@@ -57,8 +57,16 @@ def fit_table(true: Array, measured: Array, beacons: Sequence[str]) -> TableFit:
     if not 0.5 < calibration.ranges.scale < 2.0:
         raise InputError(f"the scale would be {calibration.ranges.scale:.3g}; check the columns")
     if np.ptp(true) < MIN_SPAN:
-        notes.append("there is only one distance, so only the offset is fitted and the scale stays 1")
-    return TableFit(calibration, stations, _rms(measured - true), _held_out(stations, true, measured, names), notes)
+        notes.append(
+            "there is only one distance, so only the offset is fitted and the scale stays 1"
+        )
+    return TableFit(
+        calibration,
+        stations,
+        _rms(measured - true),
+        _held_out(stations, true, measured, names),
+        notes,
+    )
 
 
 def _stations(true: Array, measured: Array, names: Array) -> Stations:
@@ -67,7 +75,9 @@ def _stations(true: Array, measured: Array, names: Array) -> Stations:
     order = np.argsort(owner.ravel(), kind="stable")
     groups = np.split(measured[order], np.cumsum(np.bincount(owner.ravel()))[:-1])
     medians, counts = np.array([np.median(g) for g in groups]), np.array([len(g) for g in groups])
-    repeats = [group - median for group, median in zip(groups, medians, strict=True) if len(group) > 2]
+    repeats = [
+        group - median for group, median in zip(groups, medians, strict=True) if len(group) > 2
+    ]
     noise = least_squares.robust_sigma(np.concatenate(repeats)) if repeats else 0.05
     variances = PLACEMENT_SIGMA**2 + math.pi / 2 * noise**2 / counts  # That of a median.
     return Stations(names[firsts], true[firsts], medians, variances)
@@ -99,7 +109,11 @@ def _line(stations: Stations, members: Array, scaled: bool) -> list[RangeFit]:
     design = np.column_stack([members, stations.true]) if scaled else members.astype(float)
     excess, weights = stations.measured - stations.true, 1.0 / stations.variances
     plain = least_squares.weighted(design, excess, weights)
-    fit = least_squares.robust(design, excess, weights) if len(excess) > design.shape[1] + 1 else plain
+    fit = (
+        least_squares.robust(design, excess, weights)
+        if len(excess) > design.shape[1] + 1
+        else plain
+    )
     # The scatter about the line may add to the stated errors, but a lucky few may not shrink them.
     sigmas = np.sqrt(np.maximum(fit.covariance.diagonal(), plain.covariance.diagonal())).tolist()
     values = fit.solution.tolist()

@@ -9,11 +9,11 @@ from ..estimation import batch
 from ..estimation.gaussian import Array, wrap
 from ..localizer.estimate import Status, unseen_variance
 from ..localizer.journal import Entry, Journal
+from ..localizer.learned import as_record
+from ..localizer.localizer import CALIBRATING_TRAVEL, Localizer
 from ..localizer.odometry import VELOCITY_SECONDS
 from ..localizer.readings import CAMERA
 from ..localizer.timing import wheel_lead
-from ..localizer.learned import as_record
-from ..localizer.localizer import CALIBRATING_TRAVEL, Localizer
 from ..localizer.tracker import UNKNOWN_HEADING
 from ..record import Calibration
 from ..scoring import Path, interpolate
@@ -49,7 +49,10 @@ def smooth(localizer: Localizer) -> Smoothed:
     if tracker.travel >= CALIBRATING_TRAVEL:
         calibration = as_record(calibration, blocks, tracker.bank.noise.sigmas())
     residuals = [
-        Residual(entry, error * (entry.reading.distance, 1.0) if entry.reading.sensor is CAMERA else error)
+        Residual(
+            entry,
+            error * (entry.reading.distance, 1.0) if entry.reading.sensor is CAMERA else error,
+        )
         for entries, factors in problem.readings.values()
         for entry, error in zip(entries, batch.residuals(factors, problem.x), strict=True)
     ]
@@ -67,8 +70,12 @@ def path_of(problem: Problem, frames: Keyframes, lead: float) -> Path:
     gap[:, 2] = wrap(gap[:, 2])
     blended = forward + (position - before)[:, None] * gap
     blended[:, 2] = wrap(blended[:, 2])
-    velocity = (forward - frames.carry(poses[before], before, moments - VELOCITY_SECONDS)) / VELOCITY_SECONDS
-    covariances = problem.pose_covariances()[position.round().astype(int)] + unseen_variance(velocity)
+    velocity = (
+        forward - frames.carry(poses[before], before, moments - VELOCITY_SECONDS)
+    ) / VELOCITY_SECONDS
+    covariances = problem.pose_covariances()[position.round().astype(int)] + unseen_variance(
+        velocity
+    )
     shrink = np.sqrt(np.minimum(UNKNOWN_HEADING / covariances[:, 2, 2], 1.0))[:, None]
     covariances[:, 2, :] *= shrink
     covariances[:, :, 2] *= shrink

@@ -12,25 +12,36 @@ from ..errors import InputError
 from ..estimation import batch
 from ..estimation.gaussian import Array
 from ..events import Lines, Observation, Range, Sighting
-from ..localizer.blocks import Block
+from ..localizer.blocks import HELD, Block
 from ..localizer.journal import Entry, Journal
 from ..localizer.learned import as_record
-from ..localizer.readings import CAMERA, RADIO, SCANNER, Reading, range_reading, sighting_reading, wall_reading
+from ..localizer.readings import (
+    CAMERA,
+    RADIO,
+    SCANNER,
+    Reading,
+    range_reading,
+    sighting_reading,
+    wall_reading,
+)
 from ..localizer.tracker import Tracker
 from ..localizer.walls import MIN_LENGTH
 from ..perception.walls import join
-from ..record import Calibration
+from ..record import Calibration, Known
 from ..site import Landmark, Site
 from .keyframes import Keyframes
-from .placing import place_beacon, place_marker
+from .placing import USUAL_RISE, place_beacon, place_marker
 from .problem import Problem
 
 FREE_SIGMA = 30.0
-HEIGHT_SIGMA = 0.7
-FIRST_METRES, GROWTH = 3.0, 1.4
+SQUARED_RISE_SIGMA = 4.0
+FIRST_METRES, GROWTH = 3.0, 1.7
 MAX_SIGMA = 0.3
-"""Or a hundredth of the site's size, where that is more."""
+"""Or a fiftieth of the site's size, where that is more."""
 MIN_WALL_SIGHTINGS = 8
+WHEEL_SIGMA = 0.007
+UNKNOWN_OFFSET_SIGMA = 0.04
+"""What holding the range offset at a guess does to each beacon's place, in metres."""
 ADVICE = (
     "drive a loop or a figure of eight that passes near every beacon and marker, "
     "at least a third as wide as the site"
@@ -57,25 +68,45 @@ class Surveyor:
         self._events = sorted(journal.unplaced, key=lambda event: event.stamp)
         self._marks: dict[tuple[str, str], Landmark] = {}
         self._walls = np.empty((0, 2), dtype=complex)
+        self._antenna, self._level = 0.0, False
         self._blocks: dict[Hashable, Block] = {}
         # The offset trades against how far out the beacons sit, so it is held; the scale is not.
         self._stored = stored = tracker.calibration
-        tracker.calibration = replace(stored, ranges=replace(stored.ranges, offset_sigma=1e-6))
+        # The wheels are the yardstick, so theirs is held too.
+        wheels = Known(stored.sensors.get("wheels", {}).get("scale", Known(1.0, 0.0)).value, HELD)
+        held = replace(stored.ranges, offset_sigma=HELD)
+        tracker.calibration = replace(
+            stored, ranges=held, sensors=stored.sensors | {"wheels": {"scale": wheels}}
+        )
 
     def solve(self) -> Survey:
         travel = np.cumsum([step.travel for step in self._steps])
-        if not len(travel) or travel[-1] < 1.0 or not all(step.steered_by for step in self._steps[:1]):
-            raise InputError(f"a survey takes its scale from odometry, and that shows no drive; {ADVICE}")
+        if (
+            not len(travel)
+            or travel[-1] < 1.0
+            or not all(step.steered_by for step in self._steps[:1])
+        ):
+            raise InputError(
+                f"a survey takes its scale from odometry, and that shows no drive; {ADVICE}"
+            )
         self._poses, metres, count = np.zeros((2, 3)), FIRST_METRES, 0
         while count < len(travel):
-            count, metres = min(int(np.searchsorted(travel, metres)) + 2, len(travel)), metres * GROWTH
+            count, metres = (
+                min(int(np.searchsorted(travel, metres)) + 2, len(travel)),
+                metres * GROWTH,
+            )
             self._extend(Keyframes(self._steps[:count], [False] * count))
             self._place(anew=False)
             if self._marks:
                 self._refine([], 5)
         self._place(anew=False)
         if not self._marks:
-            raise InputError(f"this drive fixes no beacon or marker, as a straight line cannot; {ADVICE}")
+            raise InputError(
+                f"this drive fixes no beacon or marker, as a straight line cannot; {ADVICE}"
+            )
+        self._level = (
+            True  # A beacon whose rise² came out negative now stays at the antenna's height.
+        )
         problem = self._refine([], 12)
         if any(isinstance(event, Lines) for event in self._events):
             for slack in (0.15, 0.06):
@@ -91,7 +122,9 @@ class Surveyor:
         motion = np.column_stack([turns, shifts.real, frames.moving_seconds[keys]])
         for name in ("steering", "gyro"):
             if name in self._blocks:
-                turns = np.where(frames.steered_by[keys] == name, motion @ self._blocks[name].means, turns)
+                turns = np.where(
+                    frames.steered_by[keys] == name, motion @ self._blocks[name].means, turns
+                )
         yaws = poses[-1, 2] + np.cumsum(turns)
         points = complex(*poses[-1, :2]) + np.cumsum(shifts * np.exp(1j * (yaws - turns)))
         self._poses = np.vstack([poses, np.column_stack([points.real, points.imag, yaws])])
@@ -106,7 +139,9 @@ class Surveyor:
         groups = defaultdict(list)
         for event in self._events:
             if not isinstance(event, Lines) and event.stamp <= self._frames.stamps[-1]:
-                groups[RADIO.block if isinstance(event, Range) else CAMERA.block, event[1]].append(event)
+                groups[RADIO.block if isinstance(event, Range) else CAMERA.block, event[1]].append(
+                    event
+                )
         return groups
 
     def _place(self, anew: bool) -> None:
@@ -116,14 +151,24 @@ class Surveyor:
                 continue
             bases, mark = self._bases(group, block), None
             if block == CAMERA.block:
-                mark = place_marker(bases, [event for event in group if isinstance(event, Sighting)])
+                mark = place_marker(
+                    bases, [event for event in group if isinstance(event, Sighting)]
+                )
                 if mark and anew:
-                    mark = replace(mark, position=(*self._marks[block, name].position[:2], mark.position[2]))
+                    mark = replace(
+                        mark, position=(*self._marks[block, name].position[:2], mark.position[2])
+                    )
             elif not anew:
                 fit = self._stored.for_beacon(name)
-                fit = replace(fit, scale=self._blocks[block].means[1]) if block in self._blocks else fit
+                fit = (
+                    replace(fit, scale=self._blocks[block].means[1])
+                    if block in self._blocks
+                    else fit
+                )
                 ranges = [event for event in group if isinstance(event, Range)]
-                mark = place_beacon(bases, ranges, fit, self._heights.get(name, self._heights.get("*")))
+                mark = place_beacon(
+                    bases, ranges, fit, self._heights.get(name, self._heights.get("*"))
+                )
             if mark:
                 self._marks[block, name] = mark
 
@@ -136,17 +181,32 @@ class Surveyor:
 
     def _readings(self) -> Iterator[Reading]:
         site = self._site(self._marks)
-        for (block, name), group in self._heard().items():
-            known = name in self._heights or "*" in self._heights
-            for event in group if (block, name) in self._marks else ():
+        for link, group in self._heard().items():
+            for event in group if link in self._marks else ():
                 if isinstance(event, Range):
                     reading = range_reading(event, site, self._tracker.calibration)
+                    rise = self._marks[link].position[2] - event.antenna[2]
+                    self._antenna = event.antenna[2]
+                    known = (
+                        link[1] in self._heights
+                        or "*" in self._heights
+                        or (self._level and not rise)
+                    )
+                    lift, doubt = (
+                        (0.0, 1e-3) if known else (USUAL_RISE**2 - rise**2, SQUARED_RISE_SIGMA)
+                    )
                     # A beacon's own offset looks just like a step outwards, so it is held too.
-                    sigmas: tuple[float, ...] = (0.01, FREE_SIGMA, FREE_SIGMA, 0.01 if known else HEIGHT_SIGMA)
+                    prior = Block(
+                        link,
+                        (reading.landmark.means[0], 0, 0, lift),
+                        (0.01, FREE_SIGMA, FREE_SIGMA, doubt),
+                    )
                 else:
                     reading = sighting_reading(event, site)
-                    sigmas = (FREE_SIGMA, FREE_SIGMA, reading.landmark.sigmas[2])
-                yield reading._replace(landmark=reading.landmark._replace(sigmas=sigmas))
+                    prior = Block(
+                        link, (0, 0, 0), (FREE_SIGMA, FREE_SIGMA, reading.landmark.sigmas[2])
+                    )
+                yield reading._replace(landmark=prior)
 
     def _wall_readings(self, slack: float) -> Iterator[Reading]:
         """Lay every segment out along the solved path, and join those that coincide into walls."""
@@ -155,8 +215,12 @@ class Surveyor:
         for scan, (x, y, yaw) in zip(scans, self._bases(scans, SCANNER.block), strict=True):
             for ends, covariance in zip(scan.ends @ (1.0, 1j), scan.covariances, strict=True):
                 if abs(ends[1] - ends[0]) >= MIN_LENGTH:
-                    order = 1 if (ends[0].conjugate() * ends[1]).imag > 0 else -1  # Robot on the left.
-                    local = ends[::order] * np.exp(1j * scan.scanner.yaw) + complex(*scan.scanner[:2])
+                    order = (
+                        1 if (ends[0].conjugate() * ends[1]).imag > 0 else -1
+                    )  # Robot on the left.
+                    local = ends[::order] * np.exp(1j * scan.scanner.yaw) + complex(
+                        *scan.scanner[:2]
+                    )
                     placed.append(complex(x, y) + np.exp(1j * yaw) * local)
                     seen.append((scan.stamp, scan.scanner, ends, covariance))
         self._walls, owners = join(np.reshape(placed, (-1, 2)), slack, MIN_WALL_SIGHTINGS)
@@ -167,14 +231,23 @@ class Surveyor:
 
     def _refine(self, walls: list[Reading], iterations: int) -> Problem:
         entries = [Entry(reading, None) for reading in (*self._readings(), *walls)]
-        problem = Problem(self._frames, entries, self._tracker, self._poses, np.empty(0), self._blocks)
+        unmoved = {
+            link: Block(link, (0.0,) * 4, ()) for link in self._marks if link[0] == RADIO.block
+        }
+        starts = self._blocks | {block.name: block for block in unmoved.values()}
+        problem = Problem(self._frames, entries, self._tracker, self._poses, np.empty(0), starts)
         problem.solve(iterations)
         self._poses, learned = problem.poses(), problem.learned()
         self._blocks = {name: block for name, block in learned.items() if isinstance(name, str)}
         for link, mark in self._marks.items():
-            shift = learned[link].means[1:] if link[0] == RADIO.block else (*learned[link].means[:2], 0.0)
-            x, y, z = np.add(mark.position, shift).tolist()
-            self._marks[link] = replace(mark, position=(x, y, z))
+            (x, y, z), found = mark.position, learned[link].means
+            if link[0] == RADIO.block:
+                rise = math.sqrt(max((z - self._antenna) ** 2 + found[3], 0.0))
+                found, z = (
+                    found[1:],
+                    self._heights.get(link[1], self._heights.get("*", self._antenna + rise)),
+                )
+            self._marks[link] = replace(mark, position=(x + found[0], y + found[1], z))
         for index, (start, end) in enumerate(self._walls if walls else ()):
             left = 1j * (end - start) / abs(end - start)
             self._walls[index] += left * np.array(learned[SCANNER.block, str(index)].means)
@@ -185,30 +258,39 @@ class Surveyor:
         fitting = defaultdict(list)
         for entries, factors in problem.readings.values():
             for entry, error in zip(entries, batch.residuals(factors, problem.x), strict=True):
-                fitting[entry.reading.link].append(entry.reading.sensor is not CAMERA or np.abs(error).max() < 0.1)
-        limit = max(MAX_SIGMA, 0.01 * float(np.ptp(self._site(self._marks).points(), axis=0).max()))
+                fitting[entry.reading.link].append(
+                    entry.reading.sensor is not CAMERA or np.abs(error).max() < 0.1
+                )
+        limit = max(MAX_SIGMA, 0.02 * float(np.ptp(self._site(self._marks).points(), axis=0).max()))
         sure, notes, heard = {}, [], self._heard()
         for link in sorted(heard):
             name = f"{'beacon' if link[0] == RADIO.block else 'marker'} {link[1]}"
             if sigmas.get(link, math.inf) > limit:
                 notes.append(f"{name} could not be placed from this drive, and is left out")
             elif np.mean(fitting[link]) < 0.8:
-                notes.append(f"{name} is left out: its sightings disagree, so it moves or has another size")
+                notes.append(
+                    f"{name} is left out: its sightings disagree, so it moves or has another size"
+                )
             else:
-                sure[link] = replace(self._marks[link], sigma=max(sigmas[link], 0.01))
+                guessed = link[0] == RADIO.block and not self._stored.ranges.offset_sigma
+                sigma = math.hypot(sigmas[link], UNKNOWN_OFFSET_SIGMA if guessed else 0.005)
+                sure[link] = replace(self._marks[link], sigma=sigma)
         site = self._site(sure)
         if not site.markers and len(site.beacons) < max(min(3, len(heard)), 1):
             raise InputError(f"this drive fixes only {len(site.beacons)} of the beacons; {ADVICE}")
-        record = as_record(self._stored, self._blocks, {})
+        record = as_record(
+            self._stored, {k: v for k, v in self._blocks.items() if k != "wheels"}, {}
+        )
         ranges = replace(record.ranges, offset_sigma=self._stored.ranges.offset_sigma)
         return Survey(site, replace(record, ranges=ranges), wall_sigmas, notes)
 
     def _shape_sigmas(self, problem: Problem) -> tuple[dict[tuple[str, str], float], Array]:
         """Each landmark's and wall's uncertainty, less the shift and turn that all of them share."""
-        columns, rows = [], []
+        columns, rows, points = [], [], []
 
         def add(column: int, spot: complex, direction: complex) -> None:
             columns.append(column)
+            points.append(spot)
             rows.append((direction.real, direction.imag, (spot.conjugate() * direction).imag))
 
         for link, mark in self._marks.items():
@@ -219,7 +301,13 @@ class Surveyor:
             for column, end in zip(problem.blocks[SCANNER.block, str(index)], wall, strict=True):
                 add(column, end, 1j * (wall[1] - wall[0]) / abs(wall[1] - wall[0]))
         covariance, rigid = problem.covariance(np.array(columns)), np.array(rows)
+        spots = np.array(points) - np.mean(points)
+        stretch = WHEEL_SIGMA * (spots * (rigid[:, 0] - 1j * rigid[:, 1])).real
         root = covariance.diagonal() ** -0.5  # So that a badly placed one does not blur the rest.
         without = np.eye(len(rigid)) - rigid @ np.linalg.pinv(rigid * root[:, None]) * root
-        pairs = np.sqrt(np.maximum((without @ covariance @ without.T).diagonal(), 0.0).reshape(-1, 2).max(axis=1))
+        pairs = np.sqrt(
+            (np.maximum((without @ covariance @ without.T).diagonal(), 0.0) + stretch**2)
+            .reshape(-1, 2)
+            .max(axis=1)
+        )
         return dict(zip(self._marks, pairs.tolist(), strict=False)), pairs[len(self._marks) :]

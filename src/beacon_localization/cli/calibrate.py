@@ -22,11 +22,18 @@ from .findings import calibration_findings
 
 
 def calibrate(
-    source: Annotated[Path, typer.Argument(metavar="TABLE.csv|BAG", help="Readings at known distances, or a drive.")],
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="TABLE.csv|BAG", help="Readings at known distances, or a drive."),
+    ],
     out: Annotated[Path, typer.Option(help="The calibration file to write.")],
-    true_column: Annotated[str, typer.Option(help="The table's column of true distances.")] = "true",
+    true_column: Annotated[
+        str, typer.Option(help="The table's column of true distances.")
+    ] = "true",
     measured_column: Annotated[str, typer.Option(help="Its column of readings.")] = "measured",
-    beacon_column: Annotated[str | None, typer.Option(help="Its column of ids; by default 'beacon', if there.")] = None,
+    beacon_column: Annotated[
+        str | None, typer.Option(help="Its column of ids; by default 'beacon', if there.")
+    ] = None,
     unit: common.Unit = None,
     true_unit: common.Unit = None,
     measured_unit: common.Unit = None,
@@ -38,9 +45,13 @@ def calibrate(
 ) -> None:
     """Fit the radios to a tape-measure table, or every sensor to a drive."""
     if common.is_bag(source):
-        localizer = common.localize(source, site, params, calibration, msg, namespace).stage.localizer
+        localizer = common.localize(
+            source, site, params, calibration, msg, namespace
+        ).stage.localizer
         if not localizer.started or localizer.tracker.travel < CALIBRATING_TRAVEL:
-            raise InputError(f"{source}: the robot hardly moves, so nothing can be learned; drive a lap")
+            raise InputError(
+                f"{source}: the robot hardly moves, so nothing can be learned; drive a lap"
+            )
         record = smooth(localizer).calibration
     else:
         with naming(source):
@@ -49,14 +60,26 @@ def calibrate(
             if beacon_column and "beacon" not in table:
                 raise InputError(f"there is no column '{beacon_column}'")
             beacons = table.texts("beacon") if "beacon" in table else [""] * len(table.rows)
-            fit = fit_table(table.metres("true", true_unit or unit), table.metres("measured", measured_unit or unit), beacons)
+            fit = fit_table(
+                table.metres("true", true_unit or unit),
+                table.metres("measured", measured_unit or unit),
+                beacons,
+            )
         _describe(fit, len(table.rows), table.skipped)
         write_whole(out.with_suffix(".png"), png(_plot(fit)))
         # What a drive has taught of the wheels and camera stays.
-        earlier = common.load_calibration(calibration, common.load_parameters(params)) or Calibration()
+        earlier = (
+            common.load_calibration(calibration, common.load_parameters(params)) or Calibration()
+        )
         record = replace(earlier, ranges=fit.calibration.ranges, beacons=fit.calibration.beacons)
-    for name, own in {"all beacons": record.ranges, **record.beacons}.items() if record.ranges.offset_sigma else ():
-        print(f"{name}: scale {own.scale:.4f} ± {own.scale_sigma:.4f}, offset {own.offset:+.3f} ± {own.offset_sigma:.3f} m")
+    for name, own in (
+        {"all beacons": record.ranges, **record.beacons}.items()
+        if record.ranges.offset_sigma
+        else ()
+    ):
+        print(
+            f"{name}: scale {own.scale:.4f} ± {own.scale_sigma:.4f}, offset {own.offset:+.3f} ± {own.offset_sigma:.3f} m"
+        )
     for finding in calibration_findings(record):
         print(f"- {finding}")
     print(write_keeping(out, calibration_text(record)))
@@ -74,12 +97,26 @@ def _plot(fit: TableFit) -> Figure:
     figure = Figure((8, 4.5), layout="constrained")
     axes, names = figure.subplots(), np.unique(fit.stations.beacons).tolist()
     for name in names:
-        own, line = fit.stations.where(fit.stations.beacons == name), fit.calibration.for_beacon(name)
-        dots = axes.errorbar(own.true, own.measured - own.true, 2 * np.sqrt(own.variances), fmt="o", ms=4, label=f"beacon {name}")
+        own, line = (
+            fit.stations.where(fit.stations.beacons == name),
+            fit.calibration.for_beacon(name),
+        )
+        dots = axes.errorbar(
+            own.true,
+            own.measured - own.true,
+            2 * np.sqrt(own.variances),
+            fmt="o",
+            ms=4,
+            label=f"beacon {name}",
+        )
         span = np.array([0.0, own.true.max()])
         axes.plot(span, (line.scale - 1.0) * span + line.offset, color=dots[0].get_color(), lw=1)
     axes.axhline(0.0, color="black", lw=0.5)
-    axes.set(xlabel="true distance, m", ylabel="measured − true, m", title="The median at each distance, and the fit")
+    axes.set(
+        xlabel="true distance, m",
+        ylabel="measured − true, m",
+        title="The median at each distance, and the fit",
+    )
     if 1 < len(names) <= 12:
         axes.legend()
     return figure

@@ -28,9 +28,13 @@ MAX_LISTED = 30
 
 
 def check(
-    bag: Annotated[Path | None, typer.Argument(metavar="[BAG]", help="Without one, only the site is checked.")] = None,
+    bag: Annotated[
+        Path | None, typer.Argument(metavar="[BAG]", help="Without one, only the site is checked.")
+    ] = None,
     site: common.SitePath = None,
-    out: Annotated[Path, typer.Option(help="With a site alone: the map of expected accuracy.")] = Path("accuracy.png"),
+    out: Annotated[
+        Path, typer.Option(help="With a site alone: the map of expected accuracy.")
+    ] = Path("accuracy.png"),
     params: common.ParamsPath = None,
     calibration: common.CalibrationPath = None,
     msg: common.Definitions = None,
@@ -38,7 +42,11 @@ def check(
 ) -> None:
     """Say what a bag holds, what does not match the site, and what to change."""
     parameters = common.load_parameters(params, namespace)
-    place = common.load_site(site, parameters) if site or parameters.localization.site or not bag else Site()
+    place = (
+        common.load_site(site, parameters)
+        if site or parameters.localization.site or not bag
+        else Site()
+    )
     advice = [] if place.is_unknown else weaknesses(place)
     if bag:
         with Bag(bag, msg or ()) as source:
@@ -51,10 +59,16 @@ def check(
                     pass
             except InputError as error:
                 advice.append(str(error))
-        advice += [*_missing_inputs(playback, place), *_ids(playback, place), *playback.stage.log.notices]
+        advice += [
+            *_missing_inputs(playback, place),
+            *_ids(playback, place),
+            *playback.stage.log.notices,
+        ]
     elif len(place.beacons) >= 2:
         write_whole(out, png(_accuracy_map(place)))
-        print(f"one fix errs by {np.median(coverage(place).errors):.2f} m at the median place; the map is {out}")
+        print(
+            f"one fix errs by {np.median(coverage(place).errors):.2f} m at the median place; the map is {out}"
+        )
     print("To change:" if advice else "Nothing to change.")
     for text in advice:
         print(f"- {text}")
@@ -73,22 +87,45 @@ def _list_topics(bag: Bag) -> None:
 
 def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
     roles, types = {*playback.inputs.values()}, playback.bag.types
-    print("Used: " + (", ".join(f"{topic} as {role}" for topic, role in playback.inputs.items()) or "nothing"))
+    print(
+        "Used: "
+        + (", ".join(f"{topic} as {role}" for topic, role in playback.inputs.items()) or "nothing")
+    )
     for role, presets, parameter in (
         ("ranges", radios.PRESETS, "range_calibration's driver"),
         ("sightings", detectors.PRESETS, "marker_detection's detector"),
     ):
         for name, preset in presets.items() if role not in roles else ():
-            if found := [topic for topic, kind in types.items() if kind in preset.types and preset.publishes(topic, kind)]:
+            if found := [
+                topic
+                for topic, kind in types.items()
+                if kind in preset.types and preset.publishes(topic, kind)
+            ]:
                 yield f"{found[0]} holds {role}: set {parameter} to {name}"
     if "ranges" not in roles:
         for topic in (topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"):
             yield f"if {topic} holds the beacons' ranges, set range_calibration's range_topic to it"
     for role, wanted, text in (
-        ("wheels", True, "there is no odom or joint_states; without them ranges give no heading, and no survey"),
-        ("ranges", site.beacons or not roles & {"sightings"}, "no ranges are read; record the radio's topic, and set driver, or range_topic and its fields"),
-        ("sightings", site.markers, "the site has markers, but there are no images or sightings; record them, or set image_topic"),
-        ("lines", len(site.walls), "the site has walls, but there are no scans; record them, or set scan_topic"),
+        (
+            "wheels",
+            True,
+            "there is no odom or joint_states; without them ranges give no heading, and no survey",
+        ),
+        (
+            "ranges",
+            site.beacons or not roles & {"sightings"},
+            "no ranges are read; record the radio's topic, and set driver, or range_topic and its fields",
+        ),
+        (
+            "sightings",
+            site.markers,
+            "the site has markers, but there are no images or sightings; record them, or set image_topic",
+        ),
+        (
+            "lines",
+            len(site.walls),
+            "the site has walls, but there are no scans; record them, or set scan_topic",
+        ),
     ):
         if wanted and role not in roles:
             yield text
@@ -100,11 +137,18 @@ def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
 def _ids(playback: Playback, site: Site) -> Iterator[str]:
     events = [e for one in playback.stage.passes if one.journal for e in one.journal.unplaced]
     for kind, name, marks in ((Range, "beacon", site.beacons), (Sighting, "marker", site.markers)):
-        own = [event for event in events if isinstance(event, Range | Sighting) and isinstance(event, kind)]
+        own = [
+            event
+            for event in events
+            if isinstance(event, Range | Sighting) and isinstance(event, kind)
+        ]
         heard, ids = Counter(event[1] for event in own), IdMatcher(marks)
         if not heard:
             continue
-        print(f"{name.capitalize()}s: " + ", ".join(f"{i} ({n})" for i, n in sorted(heard.most_common(MAX_LISTED))))
+        print(
+            f"{name.capitalize()}s: "
+            + ", ".join(f"{i} ({n})" for i, n in sorted(heard.most_common(MAX_LISTED)))
+        )
         if marks and (strange := [i for i in heard if not ids.match(i)]):
             yield f"heard, but not in the site: {name} {', '.join(sorted(strange)[:MAX_LISTED])}"
         if silent := marks.keys() - {ids.match(i) for i in heard}:

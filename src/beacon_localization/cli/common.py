@@ -19,16 +19,25 @@ from ..record import Calibration
 from ..settings import LocalizationSettings, Parameters
 from ..site import Site
 
-BagPath = Annotated[Path, typer.Argument(metavar="BAG", help="A bag's folder, or an .mcap or .db3 file.")]
+BagPath = Annotated[
+    Path, typer.Argument(metavar="BAG", help="A bag's folder, or an .mcap or .db3 file.")
+]
 SitePath = Annotated[Path | None, typer.Option("--site", help="The site file.")]
-ParamsPath = Annotated[Path | None, typer.Option("--params", help="The robot's ROS parameter file.")]
-CalibrationPath = Annotated[Path | None, typer.Option("--calibration", help="A calibration file to start from.")]
+ParamsPath = Annotated[
+    Path | None, typer.Option("--params", help="The robot's ROS parameter file.")
+]
+CalibrationPath = Annotated[
+    Path | None, typer.Option("--calibration", help="A calibration file to start from.")
+]
 Definitions = Annotated[
-    list[Path] | None, typer.Option("--msg", help="A .msg file or its package, for types that the bag lacks.")
+    list[Path] | None,
+    typer.Option("--msg", help="A .msg file or its package, for types that the bag lacks."),
 ]
 Namespace = Annotated[str | None, typer.Option(help="Which robot, where the bag holds several.")]
 Estimator = Annotated[str | None, typer.Option(help="trilateration, ekf, iekf or ukf.")]
-Unit = Annotated[str | None, typer.Option(help="m, cm or mm. By default what the header says, or m.")]
+Unit = Annotated[
+    str | None, typer.Option(help="m, cm or mm. By default what the header says, or m.")
+]
 Sensors = Annotated[str | None, typer.Option(help="Any of ranges,wheels,imu,markers,walls.")]
 
 
@@ -40,7 +49,9 @@ def run(app: Callable[[], object]) -> None:
         sys.exit(1)
 
 
-def load_parameters(path: Path | None, namespace: str | None = None, **overrides: str | None) -> Parameters:
+def load_parameters(
+    path: Path | None, namespace: str | None = None, **overrides: str | None
+) -> Parameters:
     parameters = read_parameters(path, namespace)
     given = {name: value for name, value in overrides.items() if value is not None}
     localization = LocalizationSettings.from_values(vars(parameters.localization) | given)
@@ -71,7 +82,9 @@ def play(playback: Playback) -> None:
     if not (stage.site.is_unknown or any(localizer.started for localizer in stage.passes)):
         counts = [f"{n} {source} {outcome}" for (source, outcome), n in stage.log.counts.items()]
         causes = "; ".join([*stage.log.notices[:6], ", ".join(counts)])
-        raise InputError(f"{bag.path}: no fix, which takes ranges to two beacons, a marker or initialpose. {causes}")
+        raise InputError(
+            f"{bag.path}: no fix, which takes ranges to two beacons, a marker or initialpose. {causes}"
+        )
 
 
 def is_bag(path: Path) -> bool:

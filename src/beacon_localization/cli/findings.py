@@ -31,7 +31,9 @@ def by_landmark(residuals: Sequence[Residual]) -> dict[str, list[Residual]]:
     for residual in residuals:
         reading = residual.entry.reading
         groups[f"{reading.sensor.landmark} {reading.link[1]}"].append(residual)
-    return dict(sorted(groups.items(), key=lambda pair: (pair[0].split()[0], len(pair[0]), pair[0])))
+    return dict(
+        sorted(groups.items(), key=lambda pair: (pair[0].split()[0], len(pair[0]), pair[0]))
+    )
 
 
 def residual_table(residuals: Sequence[Residual]) -> dict[str, dict[str, Any]]:
@@ -67,7 +69,13 @@ def findings(smoothed: Smoothed, log: Log) -> list[str]:
 def calibration_findings(calibration: Calibration) -> Iterator[str]:
     common = calibration.ranges
     yield from _say(
-        Known(common.scale, common.scale_sigma), 1.0, 0.005, 100, "the radios read {:.1f}% {}", "long", "short"
+        Known(common.scale, common.scale_sigma),
+        1.0,
+        0.005,
+        100,
+        "the radios read {:.1f}% {}",
+        "long",
+        "short",
     )
     for beacon, fit in calibration.beacons.items():
         offset = Known(fit.offset, math.hypot(fit.offset_sigma, common.offset_sigma))
@@ -78,7 +86,9 @@ def calibration_findings(calibration: Calibration) -> Iterator[str]:
             yield from _say(known, *wording)  # type: ignore[arg-type]
 
 
-def _say(known: Known, normal: float, least: float, unit: float, sentence: str, more: str, less: str) -> Iterator[str]:
+def _say(
+    known: Known, normal: float, least: float, unit: float, sentence: str, more: str, less: str
+) -> Iterator[str]:
     excess = known.value - normal
     if abs(excess) > max(least, 2.0 * known.sigma):
         yield sentence.format(abs(excess) * unit, more if excess > 0 else less)

@@ -32,7 +32,9 @@ def lines(
 ) -> None:
     """Fit straight segments to every laser scan: one row for each, in the scan's frame."""
     parameters = common.load_parameters(params, namespace)
-    common.load_calibration(calibration, parameters)  # Checked, though no part of it bears on lines.
+    common.load_calibration(
+        calibration, parameters
+    )  # Checked, though no part of it bears on lines.
     with Bag(bag, msg or ()) as source:
         scans = list(_scan_rows(source, Topics(source, namespace), parameters.lines))
     header = ",".join(("t", *LINE_FIELDS))
@@ -45,11 +47,15 @@ def lines(
 def _scan_rows(bag: Bag, topics: Topics, settings: LineSettings) -> Iterator[Array]:
     scans = topics.find(settings.scan_topic, "sensor_msgs/msg/LaserScan")
     if not scans:
-        raise InputError(f"{bag.path}: no LaserScan on '{settings.scan_topic}'. Topics found: {bag.describe()}")
+        raise InputError(
+            f"{bag.path}: no LaserScan on '{settings.scan_topic}'. Topics found: {bag.describe()}"
+        )
     odometry, frames = topics.find(settings.odom_topic, "nav_msgs/msg/Odometry"), FrameTree()
     stage, wanted = LineStage(settings, frames), [*scans, *odometry, *topics.static_transforms()]
     total = sum(bag.counts[topic] for topic in wanted)
-    for topic, arrival, message in tqdm(bag.messages(wanted), total=total, disable=None, leave=False):
+    for topic, arrival, message in tqdm(
+        bag.messages(wanted), total=total, disable=None, leave=False
+    ):
         if topic in scans:
             with naming(bag.path):
                 rows = line_rows(stage.extract(message, arrival))

@@ -28,8 +28,15 @@ def markers(
     out: Annotated[Path, typer.Option(help="The PDF file to write.")],
     ids: Annotated[list[int] | None, typer.Argument(help="Which markers; or give --site.")] = None,
     site: common.SitePath = None,
-    size: Annotated[float, typer.Option(min=0.01, help="The black square's side in metres, where the site gives none.")] = MarkerSettings.marker_size,
-    dictionary: Annotated[str, typer.Option(help="The markers' family.")] = MarkerSettings.dictionary,
+    size: Annotated[
+        float,
+        typer.Option(
+            min=0.01, help="The black square's side in metres, where the site gives none."
+        ),
+    ] = MarkerSettings.marker_size,
+    dictionary: Annotated[
+        str, typer.Option(help="The markers' family.")
+    ] = MarkerSettings.dictionary,
 ) -> None:
     """Make printable markers, each on the smallest paper that holds it."""
     typed = read_site(site).markers if site else {}
@@ -42,7 +49,9 @@ def markers(
     stream = io.BytesIO()
     with PdfPages(stream) as pages:
         for number, metres in sizes.items():
-            pages.savefig(sheet(pattern(dictionary, number), 1000 * metres, f"{dictionary}, marker {number}"))
+            pages.savefig(
+                sheet(pattern(dictionary, number), 1000 * metres, f"{dictionary}, marker {number}")
+            )
     write_whole(out, stream.getvalue())
     print(f"wrote {len(sizes)} sheets to {out}; print at 100%, and measure a black square")
 
@@ -57,10 +66,15 @@ def sheet(cells: Array, side: float, title: str) -> Figure:
     figure = Figure((width / MM_PER_INCH, height / MM_PER_INCH))
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
     axes.set_axis_off()
-    square, corner = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]), (np.array([width, height]) - side) / 2
+    square, corner = (
+        np.array([(0, 0), (1, 0), (1, 1), (0, 1)]),
+        (np.array([width, height]) - side) / 2,
+    )
     # One outline for all black cells: separate ones would print with hairlines between them.
     polygons = corner + cell * (np.argwhere(~cells)[:, None, ::-1] + square)
     axes.add_patch(PathPatch(Outline.make_compound_path_from_polys(polygons), color="black", lw=0))
-    caption = f"{title}. This edge is the bottom. Print on {paper} at 100%: the square is {side:g} mm."
+    caption = (
+        f"{title}. This edge is the bottom. Print on {paper} at 100%: the square is {side:g} mm."
+    )
     axes.text(width / 2, height - 12, caption, ha="center", fontsize=9, color="grey")
     return figure

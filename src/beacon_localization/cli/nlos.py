@@ -22,7 +22,9 @@ from ..pipeline.playback import Playback
 from ..site import IdMatcher
 from . import common
 
-app = typer.Typer(help="Tell blocked radio links from clear ones, as learned on your site.", no_args_is_help=True)
+app = typer.Typer(
+    help="Tell blocked radio links from clear ones, as learned on your site.", no_args_is_help=True
+)
 Column = Annotated[str, typer.Option(help="The table's name for this column.")]
 LABELS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "nlos", "blocked"), True),
@@ -34,7 +36,10 @@ BLOCKED_SIGMAS, CLEAR_SIGMAS = 3.0, 1.5
 
 @app.command()
 def train(
-    source: Annotated[Path, typer.Argument(metavar="TABLE.csv|BAG", help="Labelled ranges, or a drive with powers.")],
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="TABLE.csv|BAG", help="Labelled ranges, or a drive with powers."),
+    ],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
     range_column: Column = "range",
     rx_power_column: Column = "rx_power",
@@ -50,7 +55,10 @@ def train(
     """Train the perceptron."""
     if common.is_bag(source):
         playback = common.localize(source, site, params, calibration, msg, namespace)
-        (inputs, blocked), origin = _from_residuals(playback), "labels derived from the smoother's residuals"
+        (inputs, blocked), origin = (
+            _from_residuals(playback),
+            "labels derived from the smoother's residuals",
+        )
     else:
         with naming(source):
             columns = (range_column, rx_power_column, first_path_power_column)
@@ -78,18 +86,29 @@ def classify(
     """Label each row: 1 for blocked, 0 for clear, and nothing where a value is missing."""
     perceptron = read_model(model)
     with naming(source):
-        table, inputs = _read(source, (range_column, rx_power_column, first_path_power_column), unit, {})
+        table, inputs = _read(
+            source, (range_column, rx_power_column, first_path_power_column), unit, {}
+        )
     scores, text = perceptron.score(inputs), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    header = ["blocked_given" if name.lower() == "blocked" else as_text(name) for name in table.header]
+    header = [
+        "blocked_given" if name.lower() == "blocked" else as_text(name) for name in table.header
+    ]
     writer.writerow([*header, "blocked"])
     for row, score in zip(table.rows, scores, strict=True):
-        cells = [row.text(k).replace(",", ".") if row.is_number(k) else as_text(row.text(k)) for k in range(len(header))]
+        cells = [
+            row.text(k).replace(",", ".") if row.is_number(k) else as_text(row.text(k))
+            for k in range(len(header))
+        ]
         writer.writerow([*cells, "" if np.isnan(score) else int(score > 0)])
-    print(f"{(scores > 0).sum()} of {len(scores)} ranges are blocked; {write_keeping(out, text.getvalue())}")
+    print(
+        f"{(scores > 0).sum()} of {len(scores)} ranges are blocked; {write_keeping(out, text.getvalue())}"
+    )
 
 
-def _read(source: Path, columns: tuple[str, str, str], unit: str | None, others: dict[str, str]) -> tuple[Table, Array]:
+def _read(
+    source: Path, columns: tuple[str, str, str], unit: str | None, others: dict[str, str]
+) -> tuple[Table, Array]:
     table = Table(source, dict(zip(("range", "rx", "first"), columns, strict=True)), others)
     ranges = table.metres("range", unit)
     if np.nanmedian(ranges) > 300.0:
@@ -109,15 +128,24 @@ def _labels(table: Table, column: str) -> Array:
 def _from_residuals(playback: Playback) -> tuple[Array, Array]:
     """A range is blocked where it reads far longer than the smoothed path allows."""
     ids = IdMatcher(playback.stage.site.beacons)
-    raws = {(ids.match(raw.beacon), round(raw.distance, 6)): raw for raw in playback.raw_ranges if raw.distance > 0}
+    raws = {
+        (ids.match(raw.beacon), round(raw.distance, 6)): raw
+        for raw in playback.raw_ranges
+        if raw.distance > 0
+    }
     found = [
         (*raws[key][2:3], *raws[key][4:], error[0])
         for entry, error in smooth(playback.stage.localizer).residuals
-        if entry.reading.sensor is RADIO and (key := (entry.reading.link[1], round(entry.reading.distance, 6))) in raws
+        if entry.reading.sensor is RADIO
+        and (key := (entry.reading.link[1], round(entry.reading.distance, 6))) in raws
     ]
     ranges, received, first_path, errors = np.reshape(found, (-1, 4)).T
     if not np.isfinite(received + first_path).any():
-        raise InputError(f"{playback.bag.path}: the ranges have no powers; set rx_power_field and first_path_power_field")
+        raise InputError(
+            f"{playback.bag.path}: the ranges have no powers; set rx_power_field and first_path_power_field"
+        )
     sigmas = errors / robust_sigma(errors[errors < 0])  # Only the short side is free of blocking.
     clear_cut = (sigmas > BLOCKED_SIGMAS) | (np.abs(sigmas) < CLEAR_SIGMAS)
-    return blocked_links.features(ranges, received, first_path)[clear_cut], sigmas[clear_cut] > BLOCKED_SIGMAS
+    return blocked_links.features(ranges, received, first_path)[clear_cut], sigmas[
+        clear_cut
+    ] > BLOCKED_SIGMAS

@@ -29,14 +29,20 @@ def replay(
     calibration: common.CalibrationPath = None,
     estimator: common.Estimator = None,
     sensors: common.Sensors = None,
-    truth: Annotated[FilePath | None, typer.Option(help="The true path, as TUM or t,x,y,yaw.")] = None,
-    score_from: Annotated[float, typer.Option(help="Seconds at the start that are not scored.")] = 0.0,
+    truth: Annotated[
+        FilePath | None, typer.Option(help="The true path, as TUM or t,x,y,yaw.")
+    ] = None,
+    score_from: Annotated[
+        float, typer.Option(help="Seconds at the start that are not scored.")
+    ] = 0.0,
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
     """Localize along a bag, as the nodes would, then smooth the whole path and write a report."""
     track = read_track(truth) if truth else None
-    playback = common.localize(bag, site, params, calibration, msg, namespace, estimator=estimator, sensors=sensors)
+    playback = common.localize(
+        bag, site, params, calibration, msg, namespace, estimator=estimator, sensors=sensors
+    )
     print_summary(write_results(out, gather(playback, track, score_from)))
     print(f"report: {out / 'report.html'}")
 
@@ -61,7 +67,9 @@ def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
         "seconds": float(np.ptp(smoothed.path.stamps)),
         "state": estimates[-1].status,
         "reason": estimates[-1].reason,
-        "states": {name: n / len(estimates) for name, n in Counter(e.status for e in estimates).items()},
+        "states": {
+            name: n / len(estimates) for name, n in Counter(e.status for e in estimates).items()
+        },
         "localized_share": sum(estimate.localized for estimate in estimates) / len(estimates),
         "readings": stage.log.by_source(),
         "residuals": residual_table(smoothed.residuals),
@@ -71,15 +79,28 @@ def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
         "notices": stage.log.notices,
     }
     history = [entry for journal in journals for entry in journal.calibrations]
-    return Run(stage.site, filtered, smoothed, history, truth, smoothed.path.stamps[0] + score_from, summary)
+    return Run(
+        stage.site,
+        filtered,
+        smoothed,
+        history,
+        truth,
+        smoothed.path.stamps[0] + score_from,
+        summary,
+    )
 
 
 def write_results(out: FilePath, run: Run, **other_paths: Path) -> dict[str, Any]:
     summary, paths = run.summary, {"filtered": run.filtered, "smoothed": run.smoothed.path}
     if run.truth is not None:
-        scores = {name: score(path, run.truth, run.scored_from) for name, path in (paths | other_paths).items()}
+        scores = {
+            name: score(path, run.truth, run.scored_from)
+            for name, path in (paths | other_paths).items()
+        }
         summary["error"] = {
-            name: {key: None if math.isnan(value) else value for key, value in found._asdict().items()}
+            name: {
+                key: None if math.isnan(value) else value for key, value in found._asdict().items()
+            }
             for name, found in scores.items()
             if found
         }
@@ -98,7 +119,9 @@ def print_summary(summary: dict[str, Any]) -> None:
         f"fit to navigate by; at the end: {summary['state']} {summary['reason']}".rstrip()
     )
     for source, outcomes in summary["readings"].items():
-        print(f"  {source}: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items()))
+        print(
+            f"  {source}: " + ", ".join(f"{count} {outcome}" for outcome, count in outcomes.items())
+        )
     for name, error in summary.get("error", {}).items():
         heading = f", {math.degrees(error['heading_rmse']):.2f}°" if error["heading_rmse"] else ""
         print(f"{name} RMSE: {error['position_rmse']:.3f} m{heading}")

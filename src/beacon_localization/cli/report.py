@@ -47,9 +47,18 @@ class Run(NamedTuple):
 
 
 def write_report(file: FilePath, run: Run) -> None:
-    figures = {"path": _path(run), "uncertainty": _uncertainty(run), "residuals": _residuals(run), "history": _history(run)}
-    pictures = {name: base64.b64encode(png(figure)).decode() for name, figure in figures.items() if figure}
-    template = Environment(loader=PackageLoader(__package__), autoescape=True).get_template("report.html")
+    figures = {
+        "path": _path(run),
+        "uncertainty": _uncertainty(run),
+        "residuals": _residuals(run),
+        "history": _history(run),
+    }
+    pictures = {
+        name: base64.b64encode(png(figure)).decode() for name, figure in figures.items() if figure
+    }
+    template = Environment(loader=PackageLoader(__package__), autoescape=True).get_template(
+        "report.html"
+    )
     write_whole(file, template.render(run.summary, pictures=pictures))
 
 
@@ -62,7 +71,10 @@ def _path(run: Run) -> Figure:
     axes = figure.add_axes((0.08, 0.08, 0.78, 0.9))
     if run.truth is not None:
         axes.plot(*_thin(run.truth[:, 1:3], 8000).T, color=GREY, lw=2.5, alpha=0.4, label="truth")
-    for name, path, colour in (("filtered", run.filtered, ORANGE), ("smoothed", run.smoothed.path, BLUE)):
+    for name, path, colour in (
+        ("filtered", run.filtered, ORANGE),
+        ("smoothed", run.smoothed.path, BLUE),
+    ):
         axes.plot(*_thin(path.poses[:, :2], 8000).T, color=colour, lw=0.8, label=name)
     axes.plot(*run.smoothed.path.poses[0, :2], "o", color=BLUE, label="start")
     draw_site(axes, run.site)
@@ -72,8 +84,13 @@ def _path(run: Run) -> Figure:
 
 def _uncertainty(run: Run) -> Figure:
     figure = Figure((9.6, 4.4))
-    position, heading = figure.subplots(2, sharex=True, gridspec_kw={"left": 0.08, "right": 0.8, "top": 0.97})
-    for name, path, colour in (("filtered", run.filtered, ORANGE), ("smoothed", run.smoothed.path, BLUE)):
+    position, heading = figure.subplots(
+        2, sharex=True, gridspec_kw={"left": 0.08, "right": 0.8, "top": 0.97}
+    )
+    for name, path, colour in (
+        ("filtered", run.filtered, ORANGE),
+        ("smoothed", run.smoothed.path, BLUE),
+    ):
         seconds, spread = _thin(path.stamps) - run.start, _thin(path.covariances)
         reach = np.sqrt(CHI_SQUARE_95 * np.linalg.eigvalsh(spread[:, :2, :2])[:, 1])
         turn = np.degrees(1.96 * np.sqrt(spread[:, 2, 2]))
@@ -85,7 +102,9 @@ def _uncertainty(run: Run) -> Figure:
         if run.truth is not None:
             stamps, error, _ = map(_thin, errors(path, run.truth))
             style: dict[str, Any] = {"color": colour, "lw": 0.6, "alpha": 0.6}
-            position.plot(stamps - run.start, np.hypot(*error[:, :2].T), label=f"{name}: error", **style)
+            position.plot(
+                stamps - run.start, np.hypot(*error[:, :2].T), label=f"{name}: error", **style
+            )
             heading.plot(stamps - run.start, np.degrees(np.abs(error[:, 2])), **style)
     position.set_ylabel("position, m")
     heading.set(ylabel="heading, °", xlabel="time, s")
@@ -122,18 +141,26 @@ def _residuals(run: Run) -> Figure | None:
 def _history(run: Run) -> Figure | None:
     def known(calibration: Calibration, block: str, state: str) -> tuple[float, float]:
         if block == "ranges":
-            return getattr(calibration.ranges, state), getattr(calibration.ranges, f"{state}_sigma") or np.nan
+            return getattr(calibration.ranges, state), getattr(
+                calibration.ranges, f"{state}_sigma"
+            ) or np.nan
         return calibration.sensors.get(block, {}).get(state, (np.nan, np.nan))
 
-    shown = [entry for entry in HISTORIES if np.isfinite(known(run.smoothed.calibration, *entry[1:])[1])]
+    shown = [
+        entry for entry in HISTORIES if np.isfinite(known(run.smoothed.calibration, *entry[1:])[1])
+    ]
     if not shown or not run.history:
         return None
     figure, panels = _grid(len(shown))
     seconds = np.array([stamp for stamp, _ in run.history]) - run.start
     for axes, (title, block, state) in zip(panels, shown, strict=True):
-        values, sigmas = np.array([known(calibration, block, state) for _, calibration in run.history]).T
+        values, sigmas = np.array(
+            [known(calibration, block, state) for _, calibration in run.history]
+        ).T
         values[np.isnan(sigmas)] = np.nan
-        axes.fill_between(seconds, values - 2 * sigmas, values + 2 * sigmas, color=ORANGE, alpha=0.2, lw=0)
+        axes.fill_between(
+            seconds, values - 2 * sigmas, values + 2 * sigmas, color=ORANGE, alpha=0.2, lw=0
+        )
         axes.plot(seconds, values, color=ORANGE)
         axes.axhline(known(run.smoothed.calibration, block, state)[0], color=BLUE, lw=1)
         axes.set_title(title, fontsize=9)

@@ -29,21 +29,35 @@ SCORED_FROM = 15.0
 def sim(
     config: Annotated[FilePath, typer.Option(hidden=True)],
     seed: Annotated[int, typer.Option(min=0, help="Draws the errors and the start pose.")] = 0,
-    out: Annotated[FilePath, typer.Option(help="The folder for the results.")] = FilePath("out/sim"),
+    out: Annotated[FilePath, typer.Option(help="The folder for the results.")] = FilePath(
+        "out/sim"
+    ),
     site: common.SitePath = None,
     params: common.ParamsPath = None,
     estimator: common.Estimator = None,
     sensors: common.Sensors = None,
     distance: Annotated[float, typer.Option(min=0, help="How far to drive, in metres.")] = 24.0,
     target: Annotated[str, typer.Option(help="Then drive to this target of the site.")] = "",
-    calibration: Annotated[bool, typer.Option(help="Start from a tape-measure calibration.")] = True,
-    imu_odometry: Annotated[bool, typer.Option(help="Take odom's heading from the IMU, as a real TurtleBot3 does.")] = False,
-    radios_off: Annotated[tuple[float, float], typer.Option(help="Silence the radios between these seconds.")] = (0.0, 0.0),
-    speed: Annotated[float, typer.Option(min=0.05, help="The most simulated seconds in a real one.")] = 3.0,
+    calibration: Annotated[
+        bool, typer.Option(help="Start from a tape-measure calibration.")
+    ] = True,
+    imu_odometry: Annotated[
+        bool, typer.Option(help="Take odom's heading from the IMU, as a real TurtleBot3 does.")
+    ] = False,
+    radios_off: Annotated[
+        tuple[float, float], typer.Option(help="Silence the radios between these seconds.")
+    ] = (0.0, 0.0),
+    speed: Annotated[
+        float, typer.Option(min=0.05, help="The most simulated seconds in a real one.")
+    ] = 3.0,
     gui: Annotated[bool, typer.Option(help="Show Gazebo's window.")] = False,
 ) -> None:
     """Localize a TurtleBot3 in Gazebo, and print the error beside that of odometry alone."""
-    site, params, out = site or config / "room.yaml", params or config / "waffle_pi.yaml", out.resolve()
+    site, params, out = (
+        site or config / "room.yaml",
+        params or config / "waffle_pi.yaml",
+        out.resolve(),
+    )
     parameters = common.load_parameters(params, "", estimator=estimator, sensors=sensors)
     settings, place = parameters.localization, read_site(site)
     if "wheels" not in settings.sensors and not {"markers", "walls"} & {*settings.sensors}:
@@ -82,14 +96,20 @@ def _track(path: Path) -> Array:
 
 def _from_true_start(odometry: Path, truth: Array) -> Path:
     """Odometry alone, favoured with the true start pose."""
-    origin = Pose(*interpolate(truth, odometry.stamps[:1])[0]).then(Pose(*odometry.poses[0]).inverse())
+    origin = Pose(*interpolate(truth, odometry.stamps[:1])[0]).then(
+        Pose(*odometry.poses[0]).inverse()
+    )
     return odometry._replace(poses=np.array([origin.then(Pose(*pose)) for pose in odometry.poses]))
 
 
 def _print(summary: dict[str, Any], out: FilePath) -> None:
-    print(f"drove {summary['driven']:.1f} m; errors are against the truth from {SCORED_FROM:g} s on")
+    print(
+        f"drove {summary['driven']:.1f} m; errors are against the truth from {SCORED_FROM:g} s on"
+    )
     print_summary(summary)
-    print(f"replaying the bag matches the live poses within {summary['replay_against_live_rms']:.4f} m RMS")
+    print(
+        f"replaying the bag matches the live poses within {summary['replay_against_live_rms']:.4f} m RMS"
+    )
     if "stop_error" in summary:
         print(f"stopped {summary['stop_error']:.3f} m from the target")
     print(f"report: {out / 'report.html'}")

@@ -29,10 +29,19 @@ SiteOut = Annotated[Path, typer.Option(help="The site file to write.")]
 def survey(
     bag: common.BagPath,
     out: SiteOut,
-    map_file: Annotated[Path | None, typer.Option("--map", help="A Nav2 map.yaml, whose frame the site takes.")] = None,
-    known: Annotated[Path | None, typer.Option(help="A site file of what is known: heights, sizes and the frame.")] = None,
-    height: Annotated[float | None, typer.Option(help="The height of all other beacons. Estimated if not given.")] = None,
-    marker_size: Annotated[float | None, typer.Option(min=0.005, help="The side of the markers' black square.")] = None,
+    map_file: Annotated[
+        Path | None, typer.Option("--map", help="A Nav2 map.yaml, whose frame the site takes.")
+    ] = None,
+    known: Annotated[
+        Path | None,
+        typer.Option(help="A site file of what is known: heights, sizes and the frame."),
+    ] = None,
+    height: Annotated[
+        float | None, typer.Option(help="The height of all other beacons. Estimated if not given.")
+    ] = None,
+    marker_size: Annotated[
+        float | None, typer.Option(min=0.005, help="The side of the markers' black square.")
+    ] = None,
     params: common.ParamsPath = None,
     calibration: common.CalibrationPath = None,
     msg: common.Definitions = None,
@@ -43,33 +52,56 @@ def survey(
     markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
     given, grid = read_site(known) if known else Site(), read_map(map_file) if map_file else None
     with Bag(bag, msg or ()) as source:
-        playback = Playback(source, Site(), parameters, common.load_calibration(calibration, parameters), namespace)
+        playback = Playback(
+            source, Site(), parameters, common.load_calibration(calibration, parameters), namespace
+        )
         playback.markers = MarkerStage(markers, given, playback.frames)
         common.play(playback)
-    localizer = max(playback.stage.passes, key=lambda one: len(one.journal.steps) if one.journal else 0)
+    localizer = max(
+        playback.stage.passes, key=lambda one: len(one.journal.steps) if one.journal else 0
+    )
     assert localizer.journal is not None
     ids = IdMatcher(given.beacons)
-    heard = {event[1]: ids.match(event[1]) for event in localizer.journal.unplaced if isinstance(event[1], str)}
+    heard = {
+        event[1]: ids.match(event[1])
+        for event in localizer.journal.unplaced
+        if isinstance(event[1], str)
+    }
     heights = {name: given.beacons[ours].position[2] for name, ours in heard.items() if ours}
     with naming(bag):
-        found = Surveyor(localizer.journal, localizer.tracker, heights | ({} if height is None else {"*": height})).solve()
-        site = _with_known_names(found.site, given, markers.marker_size if "lens" in playback.inputs.values() else None)
+        found = Surveyor(
+            localizer.journal,
+            localizer.tracker,
+            heights | ({} if height is None else {"*": height}),
+        ).solve()
+        site = _with_known_names(
+            found.site, given, markers.marker_size if "lens" in playback.inputs.values() else None
+        )
         if grid:
             matched = match(site.walls, grid)
-            frame, remark = matched.pose, f"the map's, on which {matched.share:.0%} of the walls lie"
+            frame, remark = (
+                matched.pose,
+                f"the map's, on which {matched.share:.0%} of the walls lie",
+            )
         else:
             frame, remark = _pinned(site, given)
     site = site.moved(frame)
     for kind, marks in (("beacon", site.beacons), ("marker", site.markers)):
         for name, mark in marks.items():
-            print(f"{kind} {name}: {', '.join(f'{value:.2f}' for value in mark.position)} ± {mark.sigma:.2f} m")
+            print(
+                f"{kind} {name}: {', '.join(f'{value:.2f}' for value in mark.position)} ± {mark.sigma:.2f} m"
+            )
     for (start, end), sigma in zip(site.walls.round(2).tolist(), found.wall_sigmas, strict=True):
         print(f"wall from {start} to {end} ± {sigma:.3f} m")
     print(f"the frame is {remark}")
     for note in (*found.notes, *playback.stage.log.notices):
         print(f"- {note}")
     print(write_keeping(out, site_text(site)))
-    print(write_keeping(out.with_name(f"{out.stem}_calibration.yaml"), calibration_text(found.calibration)))
+    print(
+        write_keeping(
+            out.with_name(f"{out.stem}_calibration.yaml"), calibration_text(found.calibration)
+        )
+    )
 
 
 def _with_known_names(site: Site, given: Site, size: float | None) -> Site:
@@ -95,16 +127,23 @@ def _pinned(site: Site, given: Site) -> tuple[Pose, str]:
     if given.is_unknown:
         return Pose(), "the pose at the start of the drive"
     if len(pairs) < 2 or np.ptp(pairs[:, 1], axis=0).max() < 0.5:
-        raise InputError("--known pins the frame only with two surveyed beacons or markers, 0.5 m apart or more")
+        raise InputError(
+            "--known pins the frame only with two surveyed beacons or markers, 0.5 m apart or more"
+        )
     frame = fit_rigid(pairs[:, 0], pairs[:, 1])
     misfit = math.sqrt(((frame.place(pairs[:, 0]) - pairs[:, 1]) ** 2).sum(axis=1).mean())
-    return frame, f"that of the {len(pairs)} known positions, which the survey meets within {misfit:.2f} m RMS"
+    return (
+        frame,
+        f"that of the {len(pairs)} known positions, which the survey meets within {misfit:.2f} m RMS",
+    )
 
 
 def walls(
     map_file: Annotated[Path, typer.Argument(metavar="MAP.yaml", help="A Nav2 map.")],
     out: SiteOut,
-    site: Annotated[Path | None, typer.Option(help="A site in the map's frame. By default, --out if it exists.")] = None,
+    site: Annotated[
+        Path | None, typer.Option(help="A site in the map's frame. By default, --out if it exists.")
+    ] = None,
 ) -> None:
     """Take a site's walls from a Nav2 map, and keep its beacons, markers and targets."""
     found = walls_of(read_map(map_file))

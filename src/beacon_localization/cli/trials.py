@@ -24,7 +24,12 @@ from ..site import Site
 STOP_TOLERANCE = 0.02
 LEVELS = ("off", "on", "oracle")
 EVERYTHING = Variant(("ranges", "wheels", "imu"), walls="on", markers="on")
-CORRECTIONS = {"calibration": "Range calibration", "blocked_links": "Blocked-link model", "walls": "Walls", "markers": "Markers"}
+CORRECTIONS = {
+    "calibration": "Range calibration",
+    "blocked_links": "Blocked-link model",
+    "walls": "Walls",
+    "markers": "Markers",
+}
 Layout = str | Site
 """A group of families, from which the seed draws a site; or one site."""
 
@@ -45,15 +50,21 @@ class Runner:
         if variant not in self._results:
             jobs = [(self._layout, seed, variant) for seed in range(self.seeds)]
             with multiprocessing.Pool() as pool:
-                progress = tqdm(pool.imap(_work, jobs), self.name, len(jobs), leave=False, disable=None)
+                progress = tqdm(
+                    pool.imap(_work, jobs), self.name, len(jobs), leave=False, disable=None
+                )
                 self._results[variant] = list(progress)
         return self._results[variant]
 
     def each(self, variant: Variant, measure: Callable[[Result], float]) -> Array:
-        return np.array([measure(result) if len(result.error.stamps) else np.inf for result in self(variant)])
+        return np.array(
+            [measure(result) if len(result.error.stamps) else np.inf for result in self(variant)]
+        )
 
     def squared_errors(self, variant: Variant) -> Array:
-        return self.each(variant, lambda result: (result.error.poses[:, :2] ** 2).sum(axis=1).mean())
+        return self.each(
+            variant, lambda result: (result.error.poses[:, :2] ** 2).sum(axis=1).mean()
+        )
 
 
 def _cell(figure: Figure, form: str = ".3f") -> str:
@@ -75,7 +86,10 @@ def _corrections(run: Runner) -> Iterator[Sequence[str]]:
 
 def _approach(run: Runner) -> Iterator[Sequence[str]]:
     yield "Approach", f"Stops within {100 * STOP_TOLERANCE:g} cm", "Median miss, m", "Against off"
-    misses = [run.each(replace(EVERYTHING, approach=level, distance=2.0), lambda r: r.stop_error) for level in LEVELS]
+    misses = [
+        run.each(replace(EVERYTHING, approach=level, distance=2.0), lambda r: r.stop_error)
+        for level in LEVELS
+    ]
     for level, own in zip(LEVELS, misses, strict=True):
         hits, hits_off = own <= STOP_TOLERANCE, misses[0] <= STOP_TOLERANCE
         change = "" if level == "off" else _change(pooled(share, hits, hits_off), "+.0%")
@@ -97,7 +111,9 @@ def _swap(run: Runner) -> Iterator[Sequence[str]]:
         for before, after in zip(run(alone), run(replace(alone, shifted=name)), strict=True):
             squares = ((after.error.poses - before.error.poses)[:, :2] ** 2).sum(axis=1)
             moves.append(squares.mean())
-            sigmas.append((squares / np.trace(before.error.covariances[:, :2, :2], axis1=1, axis2=2)).mean())
+            sigmas.append(
+                (squares / np.trace(before.error.covariances[:, :2, :2], axis1=1, axis2=2)).mean()
+            )
         yield name, _cell(pooled(rms, np.array(moves))), _cell(pooled(rms, np.array(sigmas)), ".2f")
 
 
@@ -109,7 +125,9 @@ def _consistency(run: Runner) -> Iterator[Sequence[str]]:
     }
     for (name, size), measure in measures.items():
         low, high = chi2.ppf([0.025, 0.975], size * run.seeds) / run.seeds
-        values = [f"{run.each(Variant(calibration=level), measure).mean():.2f}" for level in ("on", "off")]
+        values = [
+            f"{run.each(Variant(calibration=level), measure).mean():.2f}" for level in ("on", "off")
+        ]
         yield name, *values, f"{low:.2f} to {high:.2f}"
 
 
@@ -117,18 +135,36 @@ def _layouts(runners: Sequence[Runner]) -> Iterator[Sequence[str]]:
     yield "Site", "Position RMSE from ranges and wheels, m", "Against the first"
     errors = [run.squared_errors(Variant()) for run in runners]
     for run, own in zip(runners, errors, strict=True):
-        yield run.name, _cell(pooled(rms, own)), "" if own is errors[0] else _change(pooled(rms, own, errors[0]))
+        yield (
+            run.name,
+            _cell(pooled(rms, own)),
+            "" if own is errors[0] else _change(pooled(rms, own, errors[0])),
+        )
 
 
-TABLES = {"corrections": _corrections, "approach": _approach, "swap": _swap, "consistency": _consistency}
+TABLES = {
+    "corrections": _corrections,
+    "approach": _approach,
+    "swap": _swap,
+    "consistency": _consistency,
+}
 
 
 def trials(
-    site: Annotated[list[Path] | None, typer.Option(help="Compare these sites' beacon layouts. Give it once for each.")] = None,
-    table: Annotated[list[str] | None, typer.Option(help=f"Any of {', '.join(TABLES)}. By default, all.")] = None,
-    layouts: Annotated[list[str] | None, typer.Option(help="'development' or 'held out'. By default, both.")] = None,
+    site: Annotated[
+        list[Path] | None,
+        typer.Option(help="Compare these sites' beacon layouts. Give it once for each."),
+    ] = None,
+    table: Annotated[
+        list[str] | None, typer.Option(help=f"Any of {', '.join(TABLES)}. By default, all.")
+    ] = None,
+    layouts: Annotated[
+        list[str] | None, typer.Option(help="'development' or 'held out'. By default, both.")
+    ] = None,
     seeds: Annotated[int, typer.Option(min=2, max=10_000, help="Runs for each row.")] = 20,
-    out: Annotated[Path | None, typer.Option(help="Also write the tables to this Markdown file.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Also write the tables to this Markdown file.")
+    ] = None,
 ) -> None:
     """Run seeded trials on all cores. Brackets are 95% intervals over the seeds."""
     for kind, given, known in (("table", table, TABLES), ("layouts", layouts, FAMILIES)):
@@ -138,9 +174,16 @@ def trials(
     for name, place in sites:
         if len(place.beacons) < 2 or ("approach" in (table or ()) and not place.targets):
             raise InputError(f"{name}: trials need at least two beacons, and the approach a target")
-    runners = [Runner(*pair, seeds) for pair in sites or [(f"{group} layouts", group) for group in layouts or FAMILIES]]
+    runners = [
+        Runner(*pair, seeds)
+        for pair in sites or [(f"{group} layouts", group) for group in layouts or FAMILIES]
+    ]
     wanted = [("Layouts", _layouts(runners))] if sites else []
-    wanted += [(run.name, TABLES[name](run)) for name in table or ([] if sites else TABLES) for run in runners]
+    wanted += [
+        (run.name, TABLES[name](run))
+        for name in table or ([] if sites else TABLES)
+        for run in runners
+    ]
     parts = []
     for title, rows in wanted:
         header, *body = rows

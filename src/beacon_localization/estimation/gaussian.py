@@ -3,7 +3,6 @@
 import math
 from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]

@@ -5,7 +5,16 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-from rosbags.interfaces import Connection, Nodetype, Qos, QosDurability, QosHistory, QosLiveliness, QosReliability, QosTime
+from rosbags.interfaces import (
+    Connection,
+    Nodetype,
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
@@ -79,7 +88,9 @@ class BagWriter:
     def transforms(self, stamp: float, parent: str, children: dict[str, Mount]) -> Message:
         links = []
         for child, mount in children.items():
-            links.append(link := self.new("geometry_msgs/msg/TransformStamped", child_frame_id=child))
+            links.append(
+                link := self.new("geometry_msgs/msg/TransformStamped", child_frame_id=child)
+            )
             set_header(link, stamp, parent)
             set_spatial(link.transform.translation, link.transform.rotation, mount)
         return self.new("tf2_msgs/msg/TFMessage", transforms=links)

@@ -57,10 +57,14 @@ class Bag:
                 broken[connection.topic] += 1
             else:
                 yield Recorded(connection.topic, nanoseconds * 1e-9, message)
-        self.notices += [f"{topic}: {n} messages could not be decoded" for topic, n in broken.items()]
+        self.notices += [
+            f"{topic}: {n} messages could not be decoded" for topic, n in broken.items()
+        ]
 
     def describe(self) -> str:
-        return ", ".join(f"{topic} ({kind})" for topic, kind in sorted(self.types.items())) or "none"
+        return (
+            ", ".join(f"{topic} ({kind})" for topic, kind in sorted(self.types.items())) or "none"
+        )
 
     def _open(self, stack: ExitStack) -> list[Reader]:
         self.path.stat()
@@ -69,7 +73,11 @@ class Bag:
             return [stack.enter_context(Reader(path))]
         except Exception as error:  # A damaged file can fail anywhere in its parser.
             cause = error
-        files = [file for file in ([path] if path.is_file() else path.iterdir()) if file.suffix in (".mcap", ".db3")]
+        files = [
+            file
+            for file in ([path] if path.is_file() else path.iterdir())
+            if file.suffix in (".mcap", ".db3")
+        ]
         if not files:
             raise InputError("this is not a ROS 2 bag: there is no .mcap or .db3 file")
         if path.is_dir():
@@ -82,7 +90,9 @@ class Bag:
             except Exception:
                 scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 saved = salvage(file, scratch / f"saved{file.suffix}")
-                self.notices.append(f"{file.name} is cut off or damaged; {saved} messages are readable")
+                self.notices.append(
+                    f"{file.name} is cut off or damaged; {saved} messages are readable"
+                )
                 if saved:
                     readers.append(stack.enter_context(Reader(scratch / f"saved{file.suffix}")))
         if not readers:
@@ -119,7 +129,9 @@ class Bag:
         stores = []
         for release in (Stores.ROS2_JAZZY,) if text else (Stores.ROS2_JAZZY, Stores.ROS2_HUMBLE):
             known = get_typestore(release).fielddefs | own
-            if missing := next((name for name in _needed(connection.msgtype, known) if name not in known), None):
+            if missing := next(
+                (name for name in _needed(connection.msgtype, known) if name not in known), None
+            ):
                 raise InputError(
                     f"{self.path}: {connection.topic} needs the definition of {missing}, which the "
                     "bag does not hold; give its .msg file, or its package's folder, with --msg"

@@ -10,7 +10,12 @@ from ..localizer.noise import DEFAULT_SIGMAS
 from ..record import Calibration, Known, RangeFit
 from .documents import document, dump, mapping, naming, number, read_text
 
-FIT_LIMITS = {"scale": (0.5, 2.0), "offset": (-50, 50), "scale_sigma": (0, 1), "offset_sigma": (0, 50)}
+FIT_LIMITS = {
+    "scale": (0.5, 2.0),
+    "offset": (-50, 50),
+    "scale_sigma": (0, 1),
+    "offset_sigma": (0, 50),
+}
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -33,7 +38,9 @@ def parse_calibration(text: str) -> Calibration:
         beacons = {}
         for name, entry in entries.items():
             with naming(f"beacon {name}"):
-                beacons[name] = _fit(mapping(entry, FIT_LIMITS), RangeFit(common.scale, common.offset))
+                beacons[name] = _fit(
+                    mapping(entry, FIT_LIMITS), RangeFit(common.scale, common.offset)
+                )
     sensors = {block: _known(block, top[block]) for block in DEFAULTS if block in top}
     with naming("noise"):
         terms = mapping(top.get("noise"), DEFAULT_SIGMAS)
@@ -65,7 +72,9 @@ def _known(block: str, section: Any) -> dict[str, Known]:
         for name, entry in mapping(section, DEFAULTS[block]).items():
             if block == "radio" and name != "time_offset":
                 raise InputError(f"{name} belongs under 'ranges'")
-            own = mapping(entry, ("value", "sigma")) if isinstance(entry, dict) else {"value": entry}
+            own = (
+                mapping(entry, ("value", "sigma")) if isinstance(entry, dict) else {"value": entry}
+            )
             centre = DEFAULTS[block][name].value
             reach = 0.6 if centre else 3.2
             value = number(own.get("value"), name, centre - reach, centre + reach)

@@ -19,7 +19,11 @@ def read_map(path: Path) -> Grid:
     with naming(path):
         top = mapping(parse(read_text(path)))
         origin = top.get("origin")
-        if not isinstance(origin, list) or len(origin) != 3 or not isinstance(top.get("image"), str):
+        if (
+            not isinstance(origin, list)
+            or len(origin) != 3
+            or not isinstance(top.get("image"), str)
+        ):
             raise InputError("a Nav2 map has 'image', 'resolution' and 'origin: [x, y, yaw]'")
         picture = path.parent / Path(top["image"]).expanduser()
         with naming(picture):

@@ -28,5 +28,7 @@ def read_model(path: Path) -> Perceptron:
 
 def model_text(model: Perceptron) -> str:
     rows = np.column_stack(model[:3]).tolist()
-    inputs = {name: dict(zip(PARTS, row, strict=True)) for name, row in zip(INPUTS, rows, strict=True)}
+    inputs = {
+        name: dict(zip(PARTS, row, strict=True)) for name, row in zip(INPUTS, rows, strict=True)
+    }
     return dump({"inputs": inputs, "bias": model.bias})

@@ -31,7 +31,11 @@ def read_parameters(path: Path | None, namespace: str | None = None) -> Paramete
     with naming(path):
         for name, section in _sections(parse(read_text(path), typed=True)) if path else ():
             space, _, node = name.strip("/").rpartition("/")
-            if namespace is not None and "*" not in space and space not in ("", namespace.strip("/")):
+            if (
+                namespace is not None
+                and "*" not in space
+                and space not in ("", namespace.strip("/"))
+            ):
                 continue
             section = {key: value for key, value in section.items() if not belongs_to_ros(str(key))}
             if node in KNOWN:

@@ -35,7 +35,8 @@ def read_site(path: Path) -> Site:
             walls = _walls(top.get("walls") or [])
         with naming("targets"):
             targets = {
-                name: _target(name, entry, markers) for name, entry in mapping(top.get("targets")).items()
+                name: _target(name, entry, markers)
+                for name, entry in mapping(top.get("targets")).items()
             }
         site = Site(beacons, markers, walls, targets)
         if site.is_unknown:
@@ -67,7 +68,9 @@ def _landmarks(section: Any, keys: tuple[str, ...]) -> dict[str, Landmark]:
         raise InputError(f"there are {len(entries)}; the limit is {MAX_LANDMARKS}")
     for name, entry in entries.items():
         if not 0 < len(name) <= MAX_ID_LENGTH or not name.isprintable():
-            raise InputError(f"the id {name!r:.80} must be 1 to {MAX_ID_LENGTH} printable characters")
+            raise InputError(
+                f"the id {name!r:.80} must be 1 to {MAX_ID_LENGTH} printable characters"
+            )
         if id_value(name) is not None and values.setdefault(id_value(name), name) != name:
             raise InputError(f"'{values[id_value(name)]}' and '{name}' are the same id")
         with naming(name):
@@ -78,7 +81,9 @@ def _landmarks(section: Any, keys: tuple[str, ...]) -> dict[str, Landmark]:
             marks[name] = Landmark(
                 _point(own.get("position"), "position"),
                 number(own.get("sigma", SURVEY_SIGMA), "sigma", 1e-4, 100.0),
-                None if facing is None else number(facing, "facing, in radians,", -math.tau, math.tau),
+                None
+                if facing is None
+                else number(facing, "facing, in radians,", -math.tau, math.tau),
                 None if size is None else number(size, "size, in metres,", 0.005, 5.0),
             )
     return marks

@@ -19,7 +19,8 @@ NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | r
 THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 MISSING = ("", "-", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf")
 SUMMARY = re.compile(
-    r"\b(mean|average|avg|median|std|stdev|sd|deviation|sum|total|totals|min|max|count|summary)\b", re.IGNORECASE
+    r"\b(mean|average|avg|median|std|stdev|sd|deviation|sum|total|totals|min|max|count|summary)\b",
+    re.IGNORECASE,
 )
 HEADING = re.compile(r"(.*?)(?:[\s_]*[(\[]\s*(\w+)\s*[)\]]|[\s_]+(m|cm|mm|dbm))?", re.DOTALL)
 
@@ -104,7 +105,9 @@ class Table:
         column = self._columns[key]
         marked = [row for row in self.rows if re.search("[.,]", row.text(column))]
         commas = [row for row in marked if "," in row.text(column)]
-        if 0 < len(commas) < len(marked) and all(THOUSANDS.fullmatch(r.text(column)) for r in commas):
+        if 0 < len(commas) < len(marked) and all(
+            THOUSANDS.fullmatch(r.text(column)) for r in commas
+        ):
             raise InputError(
                 f"line {commas[0].line}: the comma in '{commas[0].text(column)}' could mark "
                 "thousands or decimals; save the numbers with no thousands separator"
@@ -118,7 +121,11 @@ class Table:
             raise InputError(unknown_name("unit", unit, METRES_PER_UNIT))
         column = self._columns[key]
         grouped = [row for row in self.rows if THOUSANDS.fullmatch(row.text(column))]
-        if unit == "mm" and grouped and not any(re.search(r"[.,](\d\d?|\d{4,})$", t) for t in self.texts(key)):
+        if (
+            unit == "mm"
+            and grouped
+            and not any(re.search(r"[.,](\d\d?|\d{4,})$", t) for t in self.texts(key))
+        ):
             raise InputError(
                 f"line {grouped[0].line}: '{grouped[0].text(column)}' mm could have a thousands "
                 "separator or decimals; save the numbers with no thousands separator"
@@ -131,14 +138,18 @@ class Table:
         if any(SUMMARY.search(cell) for cell in row.cells if cell and not cell[0].isdigit()):
             first = next(cell for cell in row.cells if cell)
             return not SUMMARY.search(first) and all(row.is_number(column) for column in measured)
-        return any(re.search(r"\d", row.text(column)) for column in measured) and sum(map(bool, row.cells)) >= min(2, len(measured))
+        return any(re.search(r"\d", row.text(column)) for column in measured) and sum(
+            map(bool, row.cells)
+        ) >= min(2, len(measured))
 
     @staticmethod
     def _find_header(rows: list[Row], wanted: list[str]) -> int:
         headings = [{_name_and_unit(cell)[0] for cell in row.cells} for row in rows[:100]]
         if not headings:
             raise InputError("the file is empty")
-        best = max(range(len(headings)), key=lambda k: (len(headings[k] & {*wanted}), len(headings[k]), -k))
+        best = max(
+            range(len(headings)), key=lambda k: (len(headings[k] & {*wanted}), len(headings[k]), -k)
+        )
         for name in wanted:
             if name not in headings[best]:
                 hint = unknown_name("column", name, headings[best])

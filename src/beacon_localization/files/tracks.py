@@ -47,9 +47,13 @@ def read_track(file: FilePath) -> Array:
             if len(row.cells) == 8 and "yaw" not in named:
                 yaw = yaw_of(*(row.number(column) for column in range(4, 8)))
             else:
-                column = named.index("yaw") if "yaw" in named else 3 if not named else len(row.cells)
+                column = (
+                    named.index("yaw") if "yaw" in named else 3 if not named else len(row.cells)
+                )
                 yaw = row.number(column) if row.is_number(column) else np.nan
-            x, y = (named.index(axis) if axis in named else k for k, axis in enumerate("xy", start=1))
+            x, y = (
+                named.index(axis) if axis in named else k for k, axis in enumerate("xy", start=1)
+            )
             track.append((row.number(0), row.number(x), row.number(y), yaw))
         poses = np.reshape(track, (-1, 4))
         poses = poses[np.isfinite(poses[:, :3]).all(axis=1)]

@@ -63,7 +63,9 @@ class Bank:
         if travel is not None and self.noise.learn(log_likelihoods, travel):
             self._variances.clear()
 
-    def spawn(self, parent: int, hypotheses: Sequence[Hypothesis], log_odds: Array | float) -> slice:
+    def spawn(
+        self, parent: int, hypotheses: Sequence[Hypothesis], log_odds: Array | float
+    ) -> slice:
         """Add copies of `parent` that assume something else. Returns their rows."""
         first, count = len(self.by_row), len(hypotheses)
         self.state.select([*range(first), *[int(self.rows[parent])] * count])

@@ -8,6 +8,9 @@ from ..record import Calibration, Known
 STORED_TRUST = 0.15
 """A stored value is never trusted to better than this share of the default sigma: parts age."""
 
+HELD = 1e-6
+"""But one with a sigma this small is held where it is."""
+
 DEFAULTS: dict[str, dict[str, Known]] = {
     # A loose wheel scale would trade against the range scale and run off.
     "wheels": {"scale": Known(1.0, 0.01)},
@@ -78,6 +81,8 @@ def prior(default: Known, stored: Known | None) -> Known:
     """A value stored with no sigma was typed by a person, and keeps the default one."""
     if stored is None:
         return default
+    if 0.0 < stored.sigma <= HELD:
+        return stored
     sigma = max(stored.sigma, STORED_TRUST * default.sigma) if stored.sigma else default.sigma
     return Known(stored.value, sigma)
 

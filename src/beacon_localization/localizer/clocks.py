@@ -95,7 +95,9 @@ class Clocks:
             entry.strays.clear()
             entry.leads.append(lead)
             # No delay can put a stamp ahead of both its own arrival and the odometry.
-            entry.early = entry.early + 1 if min(lead, stamp - entry.shift - arrival) > NOTABLE else 0
+            entry.early = (
+                entry.early + 1 if min(lead, stamp - entry.shift - arrival) > NOTABLE else 0
+            )
             if entry.early > 10:
                 self.shift(stream, self.lead(stream))
             return stamp - entry.shift

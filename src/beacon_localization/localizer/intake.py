@@ -51,7 +51,11 @@ class Intake:
         return False
 
     def _check_range(self, event: Range) -> Range | str:
-        beacon = event.beacon[:MAX_ID_LENGTH] if self._site.is_unknown else self._beacons.match(event.beacon)
+        beacon = (
+            event.beacon[:MAX_ID_LENGTH]
+            if self._site.is_unknown
+            else self._beacons.match(event.beacon)
+        )
         if beacon is None:
             hint = unknown_name("beacon", event.beacon, list(self._site.beacons)[:20])
             self._log.notice(f"ranges: {hint}")
@@ -61,7 +65,11 @@ class Intake:
         if event.distance > 3.0 * self._span + 30.0:
             self._too_long += 1
             if self._too_long == 10:
-                unit = "millimetres" if event.distance > 150.0 * max(self._span, 3.0) else "centimetres"
+                unit = (
+                    "millimetres"
+                    if event.distance > 150.0 * max(self._span, 3.0)
+                    else "centimetres"
+                )
                 self._log.notice(
                     f"ranges: {event.distance:g} m cannot be, in a site {self._span:.1f} m across; "
                     f"the driver may send {unit}: set range_unit"

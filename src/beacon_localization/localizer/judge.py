@@ -43,7 +43,9 @@ class Judge:
             and position_sigma(covariance) < margin * self._settings.max_position_sigma
             and math.sqrt(covariance[2, 2]) < margin * self._settings.max_heading_sigma
         )
-        return Estimate(stamp, pose.wrapped(), covariance, status, reason, self._localized, odometry)
+        return Estimate(
+            stamp, pose.wrapped(), covariance, status, reason, self._localized, odometry
+        )
 
     def _status(self, stamp: float, covariance: Array, wheels: bool) -> tuple[Status, str]:
         bank = self._tracker.bank

@@ -8,7 +8,17 @@ import numpy as np
 
 from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import ExtendedKalmanFilter, IteratedKalmanFilter, UnscentedKalmanFilter
-from ..events import Gyro, Lines, Motion, Observation, Odometry, PoseHint, Range, Sighting, WheelAngles
+from ..events import (
+    Gyro,
+    Lines,
+    Motion,
+    Observation,
+    Odometry,
+    PoseHint,
+    Range,
+    Sighting,
+    WheelAngles,
+)
 from ..geometry import Pose, rotation
 from ..models.differential_drive import step_noise
 from ..models.wall_distance import WallDistance
@@ -63,8 +73,10 @@ class Localizer:
         self.settings = settings = settings or LocalizationSettings()
         self.site, self.journal, self.log = site, journal, log or Log()
         terms = (*MOTION_TERMS, "acceleration")
-        terms += ("slow_range",) * bool(site.beacons)
-        terms += ("slow_marker_scale", "slow_marker_bearing") * bool(site.markers)
+        terms += ("slow_range",) * (bool(site.beacons) or site.is_unknown)
+        terms += ("slow_marker_scale", "slow_marker_bearing") * (
+            bool(site.markers) or site.is_unknown
+        )
         self.tracker = Tracker(FILTERS[settings.estimator](), terms, calibration or Calibration())
         self._trail, self._clocks = Trail(), Clocks(self.log)
         self.snapshot = Snapshot(self.tracker, self._trail)
@@ -91,7 +103,9 @@ class Localizer:
         elif (stamp := self._clocks.align(stream, event.stamp, arrival)) is None:
             self.log.count(stream, "off the clock")
         elif isinstance(event, Gyro):
-            self.log.count(stream, "used" if self.wheels.gyro.add(event._replace(stamp=stamp)) else "invalid")
+            self.log.count(
+                stream, "used" if self.wheels.gyro.add(event._replace(stamp=stamp)) else "invalid"
+            )
         else:
             return self._add_wheels(event._replace(stamp=stamp))
         return []
@@ -177,7 +191,9 @@ class Localizer:
         estimate = None
         if self.started:
             self._review(step)
-            estimate = self._judge.estimate(step.stamp, self.wheels.pose if step.steered_by else None)
+            estimate = self._judge.estimate(
+                step.stamp, self.wheels.pose if step.steered_by else None
+            )
         if self.journal is not None:
             self.journal.steps.append(step)
             self.journal.estimates.append(estimate)

@@ -8,7 +8,12 @@ import numpy as np
 from ..estimation.gaussian import Array
 from .readings import Reading
 
-MOTION_TERMS = ("forward_from_distance", "shift_from_distance", "turn_from_turn", "turn_from_distance")
+MOTION_TERMS = (
+    "forward_from_distance",
+    "shift_from_distance",
+    "turn_from_turn",
+    "turn_from_distance",
+)
 
 DEFAULT_SIGMAS = {
     "forward_from_distance": 0.02,  # m / √m

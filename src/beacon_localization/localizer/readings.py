@@ -63,6 +63,7 @@ def range_reading(event: Range, site: Site, calibration: Calibration) -> Reading
     """`event` holds the range as measured. The stored calibration enters as the prior."""
     beacon, link = site.beacons[event.beacon], (RADIO.block, event.beacon)
     x, y, z = beacon.position
+    rise = z - event.antenna[2]
     common, own = calibration.ranges, calibration.beacons.get(event.beacon)
     stored = Known(own.offset - common.offset, own.offset_sigma) if own else None
     offset = prior(Known(0.0, BEACON_OFFSET_SIGMA), stored)
@@ -71,10 +72,19 @@ def range_reading(event: Range, site: Site, calibration: Calibration) -> Reading
         event.stamp,
         RADIO,
         link,
-        Block(link, (offset.value, 0.0, 0.0, 0.0), (offset.sigma, *[beacon.sigma] * 3)),
+        Block(
+            link,
+            (offset.value, 0.0, 0.0, 0.0),
+            (
+                offset.sigma,
+                beacon.sigma,
+                beacon.sigma,
+                (2 * abs(rise) + beacon.sigma) * beacon.sigma,
+            ),
+        ),
         SlowBlock(("slow", link), ("slow_range",), length=RANGE_SLOW_LENGTH),
         Pose(*event.antenna[:2]),
-        BeaconRange(Viewpoint(), complex(x, y), z - event.antenna[2], own_scale),
+        BeaconRange(Viewpoint(), complex(x, y), rise, own_scale),
         np.array([event.distance]),
         np.array([[event.variance or 0.12**2 + (0.01 * event.distance) ** 2]]),
         ("stated range" if event.variance else "range",),
@@ -94,9 +104,13 @@ def sighting_reading(event: Sighting, site: Site) -> Reading:
         CAMERA,
         link,
         Block(link, (0.0, 0.0, 0.0), (marker.sigma, marker.sigma, MARKER_SCALE_SIGMA)),
-        SlowBlock(("slow", link), ("slow_marker_scale", "slow_marker_bearing"), length=MARKER_SLOW_LENGTH),
+        SlowBlock(
+            ("slow", link), ("slow_marker_scale", "slow_marker_bearing"), length=MARKER_SLOW_LENGTH
+        ),
         event.camera,
-        MarkerSighting(Viewpoint(), complex(*marker.position[:2]), view_terms(distance, event.bearing)),
+        MarkerSighting(
+            Viewpoint(), complex(*marker.position[:2]), view_terms(distance, event.bearing)
+        ),
         np.array([math.log(distance), event.bearing]),
         np.diag(np.square(sigmas)),
         ("marker range", "marker bearing"),

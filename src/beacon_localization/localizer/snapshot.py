@@ -51,7 +51,9 @@ class Snapshot:
         ranges = self.ranges(since)
         anchors, distances, _ = self._calibrated(ranges, None)
         flat = np.sqrt(np.maximum(distances**2 - anchors[:, 2] ** 2, 0.0))
-        return {reading.link[1]: radius for reading, radius in zip(ranges, flat.tolist(), strict=True)}
+        return {
+            reading.link[1]: radius for reading, radius in zip(ranges, flat.tolist(), strict=True)
+        }
 
     def fix(self, ranges: list[Reading], yaw: float | None) -> Fix | None:
         """Trilaterate the base. Without its heading, motion and the antenna's lever are noise."""

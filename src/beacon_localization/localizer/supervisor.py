@@ -91,9 +91,13 @@ class Supervisor:
             bank.hypotheses[0] = before._replace(relocated=False, expires=now + 3.0)
             beaten = {best, 0} if bank.hypotheses[best].rough else {best}
             bank.hypotheses[best] = bank.hypotheses[best]._replace(rough=False)
-            bank.keep([best, *(index for index in range(len(bank.hypotheses)) if index not in beaten)])
+            bank.keep(
+                [best, *(index for index in range(len(bank.hypotheses)) if index not in beaten)]
+            )
             self._announce(before, now)
-        if len(bank.hypotheses) <= 3 and all(h.rough or h.stalled != bank.leader.stalled for h in bank.hypotheses[1:]):
+        if len(bank.hypotheses) <= 3 and all(
+            h.rough or h.stalled != bank.leader.stalled for h in bank.hypotheses[1:]
+        ):
             return
         keep, distances = [0], bank.distances()
         for index, rival in enumerate(bank.hypotheses[1:], start=1):
@@ -131,7 +135,11 @@ class Supervisor:
             if blind and leader.stalled:
                 self._bank.log_odds[1:] += 0.3
         if rolling:
-            self._shadow(Hypothesis(leader.doubted, rough=True), HOPELESS / 2 if leader.stalled else ROUGH, leader.stalled)
+            self._shadow(
+                Hypothesis(leader.doubted, rough=True),
+                HOPELESS / 2 if leader.stalled else ROUGH,
+                leader.stalled,
+            )
 
     def _shadow(self, rival: Hypothesis, floor: float, restart: bool) -> None:
         """Page's test: a rival that starts again from the leader whenever it falls behind."""
@@ -207,8 +215,10 @@ class Supervisor:
         rows = self._bank.spawn(0, rivals, log_odds)
         doubted = self._bank.leader.doubted
         for row, rival in enumerate(rivals, start=rows.start):
-            for name in {doubted, rival.doubted} if doubted != rival.doubted else ():
-                self._tracker.restart_slow((RADIO.block, str(name)), slice(row, row + 1))
+            changed = {(RADIO.block, name) for name in {doubted} ^ {rival.doubted} if name}
+            for link in changed & self._tracker.links.keys():
+                self._tracker.restart_slow(link, slice(row, row + 1))
+        self._tracker.wake()
         return rows
 
     def _seed(self, poses: Sequence[Gaussian], hypothesis: Hypothesis, log_odds: float) -> slice:
@@ -217,8 +227,9 @@ class Supervisor:
         for row, pose in enumerate(poses, start=rows.start):
             state.restart(POSE, pose.mean, 0.0, row)
             state.belief.covariance[row, POSE, POSE] = pose.covariance
-        for name in self._heard(RADIO.block, -math.inf):
+        for name in self._tracker.links:
             self._tracker.restart_slow(name, rows)
+        self._tracker.wake()
         return rows
 
     def _unlearn(self, rows: slice) -> None:

@@ -28,7 +28,9 @@ def chance_of_lead(block: str, offset: float, sigma: float) -> float:
 
 def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
     """The estimate from the stream that shows it best."""
-    known = [(blocks[name].sigmas[0], blocks[name].means[0]) for name in TRUE_CLOCKS if name in blocks]
+    known = [
+        (blocks[name].sigmas[0], blocks[name].means[0]) for name in TRUE_CLOCKS if name in blocks
+    ]
     return min(known, default=(0.0, 0.0))[1]
 
 
@@ -50,4 +52,6 @@ def on_true_clock(bank: Bank, trail: Trail, stamp: float) -> tuple[Pose, Array]:
     # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
     parts = np.array([tie, slope, gap])
     weights = np.array([-variance, chance * variance, chance * (1.0 - chance)])
-    return Pose(*(with_lead + (1.0 - chance) * gap).tolist()), covariance + (parts.T * weights) @ parts
+    return Pose(*(with_lead + (1.0 - chance) * gap).tolist()), covariance + (
+        parts.T * weights
+    ) @ parts

@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import Filter
 from ..estimation.model import Linear, Measurement, Mixture, Transition
 from ..events import Sighting
@@ -25,7 +25,8 @@ from .tails import FACING_TAILS, GOOD, Link, TailWeights
 UNKNOWN_HEADING = math.pi**2 / 3
 VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
 STALL_VARIANCES = np.square([0.05, 0.03, 0.3, 0.05])
-MAX_REPEATS = 5
+ONE_SPOT = 0.005
+CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
 ROUGHNESS = 15.0
 DOUBT_SIGMA = 3.0
 DOUBT_VARIANCE_PER_METRE = 0.2**2
@@ -55,10 +56,11 @@ class Tracker:
         """How far the robot has moved, and how far its wheels say."""
         self.learning = False
         """Whether one hypothesis is sure enough to teach the process noise."""
-        self.lost = False
+        self.lost = self._resting = False
         self.tail_weights = {name: TailWeights(sensor.tails) for name, sensor in SENSORS.items()}
 
     def move(self, step: Step) -> None:
+        self._resting = step.steered_by is not None and not step.moving_seconds
         if step.steered_by is None:
             self._coast(step.seconds)
             return
@@ -94,23 +96,25 @@ class Tracker:
         if blur is not None:
             noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
         measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
-        before = self.state.belief
-        self.state.belief, innovation, spread, evidence = self.kalman.update(before, measurement)
-        link.repeats, link.travel = link.repeats + 1 if link.travel == self.travel else 0, self.travel
-        if link.repeats > MAX_REPEATS:
-            # Schmidt's update. More readings from one spot hold no news of the calibration, and
-            # the small errors of linearizing them would add up to a drift.
-            own, (mean, covariance) = self.state[sensor.block], self.state.belief
-            mean[:, own], covariance[:, own, own] = before.mean[:, own], before.covariance[:, own, own]
+        posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
+        fused = self._adopt(posterior, link, self.state[sensor.block])
         assert evidence.shares is not None
-        shares, doubted = evidence.shares[0], reading.link == (RADIO.block, self.bank.leader.doubted)
-        self.bank.weigh(evidence.log_likelihood, self.travel if self.learning and not doubted else None)
+        shares, doubted = (
+            evidence.shares[0],
+            reading.link == (RADIO.block, self.bank.leader.doubted),
+        )
+        if fused:
+            self.bank.weigh(
+                evidence.log_likelihood, self.travel if self.learning and not doubted else None
+            )
         link.learn(reading.stamp, shares)
         self.tail_weights[sensor.block].learn(link, shares, not (self.lost or doubted))
         if not (self.lost or doubted):
             self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
         likeliest = int(shares.argmax())
-        verdict = "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
+        verdict = (
+            "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
+        )
         return Outcome(verdict, innovation[0], self.tail_weights[sensor.block].for_link(link))
 
     def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
@@ -123,7 +127,11 @@ class Tracker:
         self.bank.weigh(update.evidence.log_likelihood)
 
     def time_offset(self, block: str) -> float:
-        return float(self.state.belief.mean[0, self.state[block].start]) if block in self.state else 0.0
+        return (
+            float(self.state.belief.mean[0, self.state[block].start])
+            if block in self.state
+            else 0.0
+        )
 
     def white_covariance(self, reading: Reading) -> Array:
         roots = np.sqrt([self.white.factor(name, reading) for name in reading.channels])
@@ -150,6 +158,30 @@ class Tracker:
             sigmas = np.sqrt(self.bank.variances(slow.noise_terms))
             sigmas = np.where(self._doubting(name)[:, None], DOUBT_SIGMA, sigmas)
             self.state.restart(self.state[slow.name], 0.0, sigmas[rows], rows)
+
+    def wake(self) -> None:
+        """There are new hypotheses, which need readings even if the robot has long stood still."""
+        for link in self.links.values():
+            link.repeats = min(link.repeats, CALIBRATING_REPEATS)
+
+    def _adopt(self, posterior: Gaussian, link: Link, calibration: slice) -> bool:
+        """More readings from one spot hold no news, and their linearization errors add up to a drift.
+
+        So they soon leave the calibration alone (Schmidt's update), and later are only watched.
+        """
+        if self.travel - link.travel > ONE_SPOT:
+            link.repeats, link.travel = 0, self.travel
+        link.repeats += 1
+        if self._resting and link.repeats > WATCHED_REPEATS:
+            return False
+        if link.repeats > CALIBRATING_REPEATS:
+            mean, covariance = self.state.belief
+            posterior.mean[:, calibration] = mean[:, calibration]
+            posterior.covariance[:, calibration, calibration] = covariance[
+                :, calibration, calibration
+            ]
+        self.state.belief = posterior
+        return True
 
     def _curvature(self, distance: float) -> Array:
         """What the tangent misses of a sighting. After a long blind drive, it is not small."""
@@ -182,7 +214,9 @@ class Tracker:
             return self.links[name]
         self._require(reading.sensor.block)
         usual, most = CAPACITY[reading.sensor.block]
-        peers = sorted((link.heard, peer) for peer, link in self.links.items() if peer[0] == name[0])
+        peers = sorted(
+            (link.heard, peer) for peer, link in self.links.items() if peer[0] == name[0]
+        )
         for rank, (heard, peer) in enumerate(peers):
             limit = usual if reading.stamp - heard > IDLE_SECONDS else most
             if len(peers) - rank >= limit:

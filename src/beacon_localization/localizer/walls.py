@@ -22,7 +22,9 @@ class WallMatcher:
     def __init__(self, site: Site) -> None:
         self._walls = site.walls[..., 0] + 1j * site.walls[..., 1]
 
-    def readings(self, lines: Lines, tracker: Tracker, trail: Trail) -> Iterator[tuple[Reading, Array]]:
+    def readings(
+        self, lines: Lines, tracker: Tracker, trail: Trail
+    ) -> Iterator[tuple[Reading, Array]]:
         """Each matched segment with its further noise, longest first.
 
         Lazy on purpose: a segment is matched under the belief that those before it left.
@@ -36,7 +38,9 @@ class WallMatcher:
             mean, covariance = tracker.state.belief
             offset = np.full((len(mean), 1), tracker.time_offset(SCANNER.block))
             scanner = viewpoint.place(np.hstack([mean[:, :3], offset]))
-            placed = scanner.position[:, None] + np.exp(1j * scanner.heading)[:, None] * ends[segment]
+            placed = (
+                scanner.position[:, None] + np.exp(1j * scanner.heading)[:, None] * ends[segment]
+            )
             yaw_variance = covariance[:, 2, 2]
             costs, walls = self._costs(placed, scanner.position, covariance[:, :3, :3])
             choice = costs.argmin(axis=1)
@@ -63,9 +67,13 @@ class WallMatcher:
         direction = (placed[:, 1] - placed[:, 0])[:, None] * to_wall
         reach = np.abs(centre - scanner)
         # Slack beyond the covariance lets a slightly wrong pose still find its walls.
-        spread = covariance[:, 0, 0] + covariance[:, 1, 1] + reach**2 * covariance[:, 2, 2] + 0.05**2
+        spread = (
+            covariance[:, 0, 0] + covariance[:, 1, 1] + reach**2 * covariance[:, 2, 2] + 0.05**2
+        )
         tilt = np.arctan2(np.abs(direction.imag), np.abs(direction.real))
-        overhang = np.maximum(np.abs(middle.real - length / 2) + np.abs(direction.real) / 2 - length / 2 - 0.1, 0.0)
+        overhang = np.maximum(
+            np.abs(middle.real - length / 2) + np.abs(direction.real) / 2 - length / 2 - 0.1, 0.0
+        )
         costs = (middle.imag**2 + overhang**2) / spread[:, None]
         costs += tilt**2 / (covariance[:, 2, 2, None] + 0.03**2)
         return costs, np.where(side[..., None] > 0, self._walls, self._walls[:, ::-1])

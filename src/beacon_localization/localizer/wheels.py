@@ -49,7 +49,9 @@ class Wheels:
         by_gyro = self.gyro.turn(event.stamp, seconds, self._yaw, parked)
         if by_gyro is not None:
             return Step(event.stamp, seconds, shift, by_gyro, "gyro")
-        return Step(event.stamp, seconds, shift, 0.0 if parked and seconds < 1 else turn, "steering")
+        return Step(
+            event.stamp, seconds, shift, 0.0 if parked and seconds < 1 else turn, "steering"
+        )
 
     def _roll(self, angles: WheelAngles) -> Pose:
         last, self._angles = self._angles or angles, angles

@@ -28,7 +28,9 @@ def line_rows(segments: Segments) -> Array:
 
 def read_lines(cloud: Message) -> Segments:
     rows = _read(cloud, LINE_FIELDS, required=7)
-    return Segments(rows[:, :4].reshape(-1, 2, 2), rows[:, [4, 5, 5, 6]].reshape(-1, 2, 2), rows[:, 7])
+    return Segments(
+        rows[:, :4].reshape(-1, 2, 2), rows[:, [4, 5, 5, 6]].reshape(-1, 2, 2), rows[:, 7]
+    )
 
 
 def write_lines(cloud: Message, new_field: Callable[..., Message], segments: Segments) -> None:
@@ -47,7 +49,14 @@ def write_sightings(
     cloud: Message, new_field: Callable[..., Message], detections: Sequence[Detection]
 ) -> None:
     rows = [
-        (*d.position, d.marker % 2**32, d.distance_sigma, d.bearing_sigma, *d.normal, d.normal_sigma)
+        (
+            *d.position,
+            d.marker % 2**32,
+            d.distance_sigma,
+            d.bearing_sigma,
+            *d.normal,
+            d.normal_sigma,
+        )
         for d in detections
     ]
     _write(cloud, new_field, SIGHTING_FIELDS, np.reshape(rows, (-1, len(SIGHTING_FIELDS))))
@@ -67,13 +76,17 @@ def _read(cloud: Message, names: Sequence[str], required: int) -> Array:
         try:
             kind = (">" if cloud.is_bigendian else "<") + DATATYPES[fields[name].datatype]
             shape, strides = (cloud.height, cloud.width), (cloud.row_step, cloud.point_step)
-            rows[:, column] = np.ndarray(shape, kind, cloud.data, fields[name].offset, strides).ravel()
+            rows[:, column] = np.ndarray(
+                shape, kind, cloud.data, fields[name].offset, strides
+            ).ravel()
         except (KeyError, TypeError, ValueError):
             raise InputError("the cloud's data does not match its fields") from None
     return rows
 
 
-def _write(cloud: Message, new_field: Callable[..., Message], names: Sequence[str], rows: Array) -> None:
+def _write(
+    cloud: Message, new_field: Callable[..., Message], names: Sequence[str], rows: Array
+) -> None:
     packed = rows.astype("<f4")
     if "id" in names:
         packed.view("<u4")[:, names.index("id")] = rows[:, names.index("id")]

@@ -42,7 +42,9 @@ class DetectorFormat:
             found = [locate(i, _clockwise(quad)) for i, quad in zip(ids, corners, strict=True)]
             return [detection for detection in found if detection]
         if self.position_field:
-            return list(map(Detection, ids, self._points(message, self.position_field, "xyz", count)))
+            return list(
+                map(Detection, ids, self._points(message, self.position_field, "xyz", count))
+            )
         ranges = np.array(select_numbers(message, self.range_field, count))
         bearings = np.array(select_numbers(message, self.bearing_field, count))
         ranges[~((ranges > 0) & (np.abs(bearings) < 7.0))] = math.nan
@@ -87,8 +89,12 @@ def detector_format(settings: MarkerSettings) -> DetectorFormat | None:
         return None
     names = ("id_field", "position_field", "corners_field", "range_field", "bearing_field")
     given = {name: getattr(settings, name) for name in (*names, "detections_topic")}
-    form = replace(PRESETS[settings.detector], **{name: text for name, text in given.items() if text})
-    measured = form.position_field or form.corners_field or (form.range_field and form.bearing_field)
+    form = replace(
+        PRESETS[settings.detector], **{name: text for name, text in given.items() if text}
+    )
+    measured = (
+        form.position_field or form.corners_field or (form.range_field and form.bearing_field)
+    )
     if not (form.id_field and measured and (form.types or form.detections_topic)):
         raise InputError(
             "marker_detection: a custom detector needs detections_topic, id_field, and "

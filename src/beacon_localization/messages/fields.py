@@ -66,7 +66,9 @@ def select(message: Message, path: str) -> list[Any]:
             raise InputError(f"in '{path}': {unknown_name('field', name, known)}")
         values = [getattr(value, name) for value in values]
         if values and (name != part) != _is_array(values[0]):
-            hint = f"is no array: write '{name}'" if name != part else f"is an array: write '{name}[]'"
+            hint = (
+                f"is no array: write '{name}'" if name != part else f"is an array: write '{name}[]'"
+            )
             raise InputError(f"in '{path}': '{name}' {hint}")
         if name != part:
             values = [element for value in values for element in value]

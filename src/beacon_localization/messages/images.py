@@ -35,14 +35,18 @@ def grey_image(message: Message) -> Array:
     if encoding == "mono16" and message.is_bigendian:
         byte = 0
     if message.step < width * size or len(data) < height * message.step or not height * width:
-        raise InputError(f"an image's {len(data)} bytes do not make {width} × {height} of {encoding}")
+        raise InputError(
+            f"an image's {len(data)} bytes do not make {width} × {height} of {encoding}"
+        )
     rows = data[: height * message.step].reshape(height, message.step)
     return np.ascontiguousarray(rows[:, byte : width * size : size])
 
 
 def lens_of(info: Message) -> Lens:
     matrix, distortion = np.reshape(info.k, (3, 3)), np.array(info.d, dtype=float)
-    if not (np.isfinite([*matrix.ravel(), *distortion]).all() and min(matrix[0, 0], matrix[1, 1]) > 0):
+    if not (
+        np.isfinite([*matrix.ravel(), *distortion]).all() and min(matrix[0, 0], matrix[1, 1]) > 0
+    ):
         raise InputError(
             "the camera is not calibrated: its CameraInfo has no focal length. Run "
             "camera_calibration, and give the result to the camera's driver"

@@ -57,7 +57,9 @@ class RadioDriver:
         stated = getattr(message, "variance", 0.0) if self.range_field == "range" else 0.0
         return [
             RawRange(stamp, beacon, distance * unit, stated * unit**2, received, first_path)
-            for beacon, distance, received, first_path in zip(beacons, distances, *powers, strict=True)
+            for beacon, distance, received, first_path in zip(
+                beacons, distances, *powers, strict=True
+            )
         ]
 
 
@@ -90,7 +92,9 @@ def radio_driver(settings: RangeSettings) -> RadioDriver:
     """The preset, with whatever the settings put in place of its parts."""
     names = ("id_field", "range_field", "rx_power_field", "first_path_power_field", "range_topic")
     given = {name: getattr(settings, name) for name in (*names, "range_unit")}
-    driver = replace(PRESETS[settings.driver], **{name: text for name, text in given.items() if text})
+    driver = replace(
+        PRESETS[settings.driver], **{name: text for name, text in given.items() if text}
+    )
     if not driver.id_field and "{id}" not in driver.range_topic:
         raise InputError("range_calibration: give id_field, or put {id} in range_topic")
     return driver

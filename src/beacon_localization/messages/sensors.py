@@ -56,7 +56,9 @@ def scan(message: Message) -> Scan:
     )
 
 
-def sightings(stamp: float, detections: Sequence[Detection], mount: Mount, optical: bool) -> list[Sighting]:
+def sightings(
+    stamp: float, detections: Sequence[Detection], mount: Mount, optical: bool
+) -> list[Sighting]:
     """Level each detection, and measure its bearing from where the camera looks."""
     axis = mount.rotation[:, 2 if optical else 0]
     camera = Pose(*mount.translation[:2].tolist(), math.atan2(axis[1], axis[0]))

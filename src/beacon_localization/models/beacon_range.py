@@ -13,7 +13,8 @@ from .viewpoint import Values, Viewpoint
 class BeaconRange(Model):
     """r = scale · ‖antenna - beacon‖ + offset + the beacon's own offset + its slow error.
 
-    States: x, y, yaw | time offset, scale, offset | own offset, survey error x, y, z | slow error.
+    States: x, y, yaw | time offset, scale, offset | own offset, survey error of x, y and rise² |
+    slow error. The rise is squared because the range has no slope in it at the antenna's height.
     """
 
     viewpoint: Viewpoint
@@ -26,8 +27,7 @@ class BeaconRange(Model):
     def linearize(self, x: Array) -> tuple[Array, Array]:
         antenna = self.viewpoint.place(x)
         away = antenna.position - (self.beacon + x[..., 7] + 1j * x[..., 8])
-        rise = self.rise + x[..., 9]
-        slant = np.hypot(np.abs(away), rise) + 1e-12
+        slant = np.sqrt(np.maximum(np.abs(away) ** 2 + (self.rise**2 + x[..., 9]), 1e-6))
         scale = x[..., 4] + self.own_scale
         gain = scale / slant
         gradient = away.conj() * gain  # The range changes by Re(gradient · movement).
@@ -38,5 +38,5 @@ class BeaconRange(Model):
         row[..., 3] = (gradient * antenna.by_time).real
         row[..., 4] = slant
         row[..., 7:9] = -row[..., :2]
-        row[..., 9] = rise * gain
+        row[..., 9] = 0.5 * gain
         return (scale * slant + x[..., 5] + x[..., 6] + x[..., 10])[..., None], jacobian

@@ -11,7 +11,11 @@ from .shell import Shell
 
 class Discovery:
     def __init__(
-        self, node: Shell[Any], wanted: Callable[[str, str], bool], handle: Callable[[str, Message], None], anywhere: bool
+        self,
+        node: Shell[Any],
+        wanted: Callable[[str, str], bool],
+        handle: Callable[[str, Message], None],
+        anywhere: bool,
     ) -> None:
         """Unless `anywhere`, only the node's own namespace is searched."""
         self._node, self._wanted, self._handle = node, wanted, handle
@@ -24,18 +28,24 @@ class Discovery:
         found = [
             (topic, kinds[0])
             for topic, kinds in sorted(self._node.get_topic_names_and_types())
-            if topic.startswith(self._prefix) and topic not in self.topics and self._wanted(topic, kinds[0])
+            if topic.startswith(self._prefix)
+            and topic not in self.topics
+            and self._wanted(topic, kinds[0])
         ]
         if len(found) > 1 and not several:
             names = " and ".join(topic for topic, _ in found)
-            self._node.complain(f"{names} could each be meant; name the topic in the parameter file")
+            self._node.complain(
+                f"{names} could each be meant; name the topic in the parameter file"
+            )
             return
         for topic, kind in found:
             package, _, name = kind.split("/")
             try:
                 message_type = getattr(importlib.import_module(f"{package}.msg"), name)
             except (ImportError, AttributeError):
-                self._node.complain(f"{topic} is a {kind}; source the workspace that holds {package}")
+                self._node.complain(
+                    f"{topic} is a {kind}; source the workspace that holds {package}"
+                )
             else:
                 self._node.listen(message_type, topic, partial(self._handle, topic))
                 self.topics.append(topic)

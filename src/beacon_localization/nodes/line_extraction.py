@@ -11,13 +11,14 @@ from ..messages.fields import Message
 from ..pipeline.lines import LineStage
 from ..settings import LineSettings
 from . import rviz
+from .mounts import follow_static_transforms
 from .shell import NEWEST, Shell, spin
 
 
 class LineExtractionNode(Shell[LineSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__(LineSettings, **options)
-        self._stage = stage = LineStage(self.settings, self.follow_static_transforms())
+        self._stage = stage = LineStage(self.settings, follow_static_transforms(self))
         self._lines = self.create_publisher(PointCloud2, "lines", 10)
         self._drawing = self.create_publisher(MarkerArray, "lines/markers", 1)
         self._cloud = PointCloud2()

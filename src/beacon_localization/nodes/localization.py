@@ -24,6 +24,7 @@ from ..messages.radios import RawRange
 from ..pipeline.localization import LocalizationStage
 from ..pipeline.transforms import TransformChain
 from ..settings import LocalizationSettings
+from .mounts import follow_static_transforms
 from .outputs import Outputs
 from .services import offer
 from .shell import LATCHED, SILENT_SECONDS, Shell, spin
@@ -35,8 +36,13 @@ class LocalizationNode(Shell[LocalizationSettings]):
         settings = self.settings
         if not settings.site:
             raise InputError("localization: set the parameter 'site' to the site file")
-        site, stored = read_site(Path(settings.site).expanduser()), stored_calibration(settings.calibration)
-        self._stage = stage = LocalizationStage(site, settings, stored, self.follow_static_transforms())
+        site, stored = (
+            read_site(Path(settings.site).expanduser()),
+            stored_calibration(settings.calibration),
+        )
+        self._stage = stage = LocalizationStage(
+            site, settings, stored, follow_static_transforms(self)
+        )
         self._chain, self._outputs = TransformChain(stage), Outputs(self, stage)
         self._expected: list[tuple[str, ...]] = []
         self._joints: Any = None
@@ -50,7 +56,9 @@ class LocalizationNode(Shell[LocalizationSettings]):
         if self._joints and stage.has_odom and self.settings.wheel_source == "auto":
             self.destroy_subscription(self._joints)  # They can come at 1 kHz.
             self._joints = None
-        status, reason = (latest.status, latest.reason) if latest else (Status.STARTING, "no fix yet")
+        status, reason = (
+            (latest.status, latest.reason) if latest else (Status.STARTING, "no fix yet")
+        )
         if latest and time.monotonic() - self._published > SILENT_SECONDS:
             status, reason = Status.LOST, "every input is silent"
             self._outputs.localized(False)
@@ -63,13 +71,19 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._noticed = len(stage.log.notices)
 
         faults = [text for topics in self._expected for text in self.silence(*topics)]
-        faults += [f"{name} disagrees with the others" for name in stage.localizer.supervisor.suspects()]
+        faults += [
+            f"{name} disagrees with the others" for name in stage.localizer.supervisor.suspects()
+        ]
         values: dict[str, object] = {"state": status, "reason": reason}
         if latest:
             values["position sigma, m"] = round(position_sigma(latest.covariance), 4)
             values["heading sigma, rad"] = round(math.sqrt(latest.covariance[2, 2]), 4)
-        values |= {f"{source}: {outcome}": n for (source, outcome), n in sorted(stage.log.counts.items())}
-        values |= {f"notice {number}": text for number, text in enumerate(stage.log.notices[-10:], 1)}
+        values |= {
+            f"{source}: {outcome}": n for (source, outcome), n in sorted(stage.log.counts.items())
+        }
+        values |= {
+            f"notice {number}": text for number, text in enumerate(stage.log.notices[-10:], 1)
+        }
         if status is not Status.TRACKING or not (latest and latest.localized):
             summary, faults = "", [summary, *faults]
         self.report(summary, faults, values, failed=status is Status.LOST)
@@ -81,11 +95,15 @@ class LocalizationNode(Shell[LocalizationSettings]):
             wheels = []
             if settings.wheel_source != "joint_states":
                 wheels.append(settings.odom_topic)
-                self.listen(Odometry, wheels[-1], lambda m: self._publish(stage.add_odometry(m, self.now())))
+                self.listen(
+                    Odometry, wheels[-1], lambda m: self._publish(stage.add_odometry(m, self.now()))
+                )
             if settings.wheel_source != "odom":
                 wheels.append("joint_states")
                 self._joints = self.listen(
-                    JointState, wheels[-1], lambda m: self._publish(stage.add_joint_states(m, self.now()))
+                    JointState,
+                    wheels[-1],
+                    lambda m: self._publish(stage.add_joint_states(m, self.now())),
                 )
             self._expected.append(tuple(wheels))
             if "imu" in wanted:
@@ -98,18 +116,26 @@ class LocalizationNode(Shell[LocalizationSettings]):
             if sensor in wanted and present:
                 self.listen(kind, topic, handle)
                 self._expected.append((topic,))
-        self.listen(String, "calibration", lambda m: stage.set_stored(parse_calibration(m.data)), LATCHED)
-        self.listen(PoseWithCovarianceStamped, "initialpose", stage.add_initial_pose, QoSProfile(depth=1))
+        self.listen(
+            String, "calibration", lambda m: stage.set_stored(parse_calibration(m.data)), LATCHED
+        )
+        self.listen(
+            PoseWithCovarianceStamped, "initialpose", stage.add_initial_pose, QoSProfile(depth=1)
+        )
         if settings.publish_tf:
             self.listen(TFMessage, "/tf", lambda m: self._outputs.transforms(self._chain.hear(m)))
 
     def _add_range(self, message: Message) -> None:
-        corrected = RawRange(stamp_of(message), message.header.frame_id, message.range, message.variance)
+        corrected = RawRange(
+            stamp_of(message), message.header.frame_id, message.range, message.variance
+        )
         self._publish(self._stage.add_range(corrected, self.now()))
 
     def _add_sightings(self, cloud: Message) -> None:
         found = clouds.read_sightings(cloud)
-        self._publish(self._stage.add_sightings(stamp_of(cloud), frame_of(cloud), found, self.now()))
+        self._publish(
+            self._stage.add_sightings(stamp_of(cloud), frame_of(cloud), found, self.now())
+        )
         if dock := self._stage.dock:
             self._outputs.dock(dock._replace(stamp=dock.stamp or self.now()))
 
@@ -136,7 +162,9 @@ class LocalizationNode(Shell[LocalizationSettings]):
             raise InputError("start the node with the parameter calibration, the file to write")
         if localizer.tracker.travel < CALIBRATING_TRAVEL or localizer.tracker.lost:
             raise InputError("nothing sound has been learned yet; drive a lap first")
-        return write_keeping(Path(self.settings.calibration).expanduser(), calibration_text(localizer.learned()))
+        return write_keeping(
+            Path(self.settings.calibration).expanduser(), calibration_text(localizer.learned())
+        )
 
 
 def main() -> None:

@@ -14,6 +14,7 @@ from ..pipeline.markers import MarkerStage
 from ..settings import MarkerSettings
 from ..site import Site
 from .discovery import Discovery
+from .mounts import follow_static_transforms
 from .shell import NEWEST, Shell, spin
 
 
@@ -23,14 +24,19 @@ class MarkerDetectionNode(Shell[MarkerSettings]):
         cv2.setNumThreads(1)  # Its threads spin, and take more from navigation than they save.
         settings = self.settings
         site = read_site(Path(settings.site).expanduser()) if settings.site else Site()
-        self._stage = MarkerStage(settings, site, self.follow_static_transforms())
-        self._sightings, self._cloud = self.create_publisher(PointCloud2, "sightings", 10), PointCloud2()
+        self._stage = MarkerStage(settings, site, follow_static_transforms(self))
+        self._sightings, self._cloud = (
+            self.create_publisher(PointCloud2, "sightings", 10),
+            PointCloud2(),
+        )
         self.listen(CameraInfo, settings.camera_info_topic, self._stage.add_camera_info, NEWEST)
         self._images: Any = None
         self._discovery: Discovery | None = None
         if form := self._stage.format:
             anywhere = form.detections_topic.startswith("/")
-            self._discovery = Discovery(self, form.publishes, lambda _, m: self._detect(m), anywhere)
+            self._discovery = Discovery(
+                self, form.publishes, lambda _, m: self._detect(m), anywhere
+            )
         self._connect()
 
     def every_second(self) -> None:
@@ -48,7 +54,9 @@ class MarkerDetectionNode(Shell[MarkerSettings]):
         publishers = self.get_publishers_info_by_topic(self.resolve_topic_name(topic))
         lossy = any(p.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for p in publishers)
         qos = NEWEST if lossy else QoSProfile(depth=2)
-        if self._images is None or (publishers and self._images.qos_profile.reliability != qos.reliability):
+        if self._images is None or (
+            publishers and self._images.qos_profile.reliability != qos.reliability
+        ):
             if self._images is not None:
                 self.destroy_subscription(self._images)
             kind = CompressedImage if topic.endswith("/compressed") else Image

@@ -9,7 +9,9 @@ from ..files.site_file import read_site
 from ..settings import LocalizationSettings
 
 
-def plan(params: Path, namespace: str, one_process: bool = False, **given: str) -> dict[str, dict[str, str]]:
+def plan(
+    params: Path, namespace: str, one_process: bool = False, **given: str
+) -> dict[str, dict[str, str]]:
     """Each executable, with what it is told beyond the parameter file. Empty values are not given."""
     parameters = read_parameters(params, namespace)
     given = {name: value for name, value in given.items() if value}

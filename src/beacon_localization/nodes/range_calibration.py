@@ -39,9 +39,15 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         self._station, self._collect_until = self.settings, 0.0
         self._count = 0
         driver = self._stage.driver
-        self._discovery = Discovery(self, driver.publishes, self._receive, driver.range_topic.startswith("/"))
+        self._discovery = Discovery(
+            self, driver.publishes, self._receive, driver.range_topic.startswith("/")
+        )
         # A plain topic can be subscribed to before it exists, and remapped.
-        if (self.settings.driver, self.settings.range_field, self.settings.id_field) == ("range", "", ""):
+        if (self.settings.driver, self.settings.range_field, self.settings.id_field) == (
+            "range",
+            "",
+            "",
+        ):
             self._listen_to_plain_ranges(driver.range_topic)
         offer(self, "~/collect", self._collect)
         offer(self, "~/fit", self._fit)
@@ -76,7 +82,9 @@ class RangeCalibrationNode(Shell[RangeSettings]):
             self._samples.append((self._station.known_distance, distance, beacon))
 
     def _collect(self) -> str:
-        values = {name: self.get_parameter(name).value for name in ("known_distance", "known_beacon")}
+        values = {
+            name: self.get_parameter(name).value for name in ("known_distance", "known_beacon")
+        }
         self._station = RangeSettings.from_values(values)
         if not self._station.known_distance:
             raise InputError("first set the parameter known_distance, in metres")
@@ -91,7 +99,9 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         true, measured, beacons = zip(*self._samples, strict=True)
         fit = fit_table(np.array(true), np.array(measured), beacons)
         stored, new = stored_calibration(self.settings.calibration), fit.calibration
-        record: Calibration = replace(stored, ranges=new.ranges, beacons=stored.beacons | new.beacons)
+        record: Calibration = replace(
+            stored, ranges=new.ranges, beacons=stored.beacons | new.beacons
+        )
         note = write_keeping(Path(self.settings.calibration).expanduser(), calibration_text(record))
         self._stage.corrector = Corrector(record)
         self._publish_record()

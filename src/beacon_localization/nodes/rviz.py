@@ -20,7 +20,9 @@ ANGLES = np.linspace(0.0, math.tau, 49)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
 
 
-def _marker(header: Header, group: str, kind: int, colour: ColorRGBA, size: float, **more: Any) -> Marker:
+def _marker(
+    header: Header, group: str, kind: int, colour: ColorRGBA, size: float, **more: Any
+) -> Marker:
     marker = Marker(header=header, ns=group, type=kind, color=colour, **more)
     if kind == Marker.TEXT_VIEW_FACING:
         marker.scale.z = size
@@ -50,9 +52,14 @@ def site(place: Site, frame: str) -> MarkerArray:
     ):
         for index, (name, mark) in enumerate(marks.items()):
             body = _marker(header, group, kind, colour, 0.15, id=index)
-            label = _marker(header, f"{group}/ids", Marker.TEXT_VIEW_FACING, WHITE, 0.2, id=index, text=name)
+            label = _marker(
+                header, f"{group}/ids", Marker.TEXT_VIEW_FACING, WHITE, 0.2, id=index, text=name
+            )
             x, y, z = map(float, mark.position)
-            body.pose.position, label.pose.position = Point(x=x, y=y, z=z), Point(x=x, y=y, z=z + 0.25)
+            body.pose.position, label.pose.position = (
+                Point(x=x, y=y, z=z),
+                Point(x=x, y=y, z=z + 0.25),
+            )
             markers += [body, label]
     return MarkerArray(markers=markers)
 

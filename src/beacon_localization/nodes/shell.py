@@ -15,12 +15,10 @@ from rclpy.executors import Executor, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
-from tf2_msgs.msg import TFMessage
 
 from ..errors import InputError
 from ..files.parameter_file import EVERY_NAME, belongs_to_ros
 from ..messages.fields import Message
-from ..messages.frames import FrameTree
 from ..settings import Settings
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
@@ -29,7 +27,6 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-STATIC = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SILENT_SECONDS = 3.0
 MAX_COMPLAINTS = 100
 
@@ -37,7 +34,9 @@ MAX_COMPLAINTS = 100
 class Shell(Node, Generic[SettingsT]):
     """`adjustable` names the parameters that may change while the node runs."""
 
-    def __init__(self, kind: type[SettingsT], adjustable: Sequence[str] = (), **options: Any) -> None:
+    def __init__(
+        self, kind: type[SettingsT], adjustable: Sequence[str] = (), **options: Any
+    ) -> None:
         super().__init__(kind.node, **options)
         self.settings = self._declare(kind, adjustable)
         self._heard: dict[str, float] = {}
@@ -50,7 +49,9 @@ class Shell(Node, Generic[SettingsT]):
     def now(self) -> float:
         return self.get_clock().now().nanoseconds * 1e-9
 
-    def listen(self, kind: Any, topic: str, handle: Callable[[Message], object], qos: QoSProfile = SENSOR) -> Any:
+    def listen(
+        self, kind: Any, topic: str, handle: Callable[[Message], object], qos: QoSProfile = SENSOR
+    ) -> Any:
         """Subscribe. A message that cannot be used is complained of, and the node goes on."""
 
         def receive(message: Message) -> None:
@@ -61,11 +62,6 @@ class Shell(Node, Generic[SettingsT]):
                 self.complain(f"{topic}: {error}")
 
         return self.create_subscription(kind, topic, receive, qos)
-
-    def follow_static_transforms(self) -> FrameTree:
-        frames = FrameTree()
-        self.listen(TFMessage, "/tf_static", frames.add, STATIC)
-        return frames
 
     def complain(self, text: str) -> None:
         """Log a fault once, and show it in the diagnostics while it keeps happening."""
@@ -84,10 +80,20 @@ class Shell(Node, Generic[SettingsT]):
     def every_second(self) -> None:
         """Housekeeping, which ends in a call of `report`."""
 
-    def report(self, summary: str, faults: list[str], values: dict[str, object], failed: bool = False) -> None:
+    def report(
+        self, summary: str, faults: list[str], values: dict[str, object], failed: bool = False
+    ) -> None:
         now = time.monotonic()
-        faults = faults + [text for text, at in self._complaints.items() if now - at < SILENT_SECONDS]
-        level = DiagnosticStatus.ERROR if failed else DiagnosticStatus.WARN if faults else DiagnosticStatus.OK
+        faults = faults + [
+            text for text, at in self._complaints.items() if now - at < SILENT_SECONDS
+        ]
+        level = (
+            DiagnosticStatus.ERROR
+            if failed
+            else DiagnosticStatus.WARN
+            if faults
+            else DiagnosticStatus.OK
+        )
         status = DiagnosticStatus(
             level=level,
             name=self.get_fully_qualified_name().lstrip("/"),
@@ -113,9 +119,13 @@ class Shell(Node, Generic[SettingsT]):
         for name, item in own.items():
             value = getattr(settings, name)
             descriptor = ParameterDescriptor(
-                description=item.metadata["description"], dynamic_typing=True, read_only=name not in adjustable
+                description=item.metadata["description"],
+                dynamic_typing=True,
+                read_only=name not in adjustable,
             )
-            self.declare_parameter(name, list(value) if isinstance(value, tuple) else value, descriptor, True)
+            self.declare_parameter(
+                name, list(value) if isinstance(value, tuple) else value, descriptor, True
+            )
         return settings
 
 

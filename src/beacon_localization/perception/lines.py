@@ -75,7 +75,9 @@ def _propose_cuts(returns: Returns, design: Array, tolerance: float) -> Array:
         following = np.searchsorted(outliers, rows + seeds, side="right").clip(1, len(outliers) - 1)
         starts = (outliers[following - 1] + 1 - rows).clip(0, count).astype(np.int16)
         stops = (outliers[following] - rows).clip(0, count).astype(np.int16)
-        lengths = ((index >= starts[:, None]) & (index < stops[:, None])) * (stops - starts)[:, None]
+        lengths = ((index >= starts[:, None]) & (index < stops[:, None])) * (stops - starts)[
+            :, None
+        ]
         longest = lengths.max(axis=0)
         winners = ((lengths == longest) & (longest >= MIN_POINTS)).any(axis=1)
         cuts += [starts[winners], stops[winners]]
@@ -101,7 +103,9 @@ def _choose(
     possible = (counts >= MIN_POINTS) & (openings[cuts - 1, None] == openings[cuts % len(openings)])
     determinant = xx * yy - xy * xy
     possible &= determinant > 1e-12 * xx * yy
-    explained = (yy * xr * xr - 2.0 * xy * xr * yr + xx * yr * yr) / np.where(possible, determinant, 1.0)
+    explained = (yy * xr * xr - 2.0 * xy * xr * yr + xx * yr * yr) / np.where(
+        possible, determinant, 1.0
+    )
     errors = np.abs(rr - explained)
     gains = np.where(possible, WORTH**2 * counts - errors - price, -np.inf)
 
@@ -147,7 +151,10 @@ def _refit(returns: Returns, starts: Array, stops: Array, errors: Array) -> Segm
     with np.errstate(divide="ignore", invalid="ignore"):
         ends = rays * ((centre[:, None] * turn_back).imag / (rays * turn_back).imag)
         stations = ((ends - centre[:, None]) * turn_back).real
-        shape = 1.0 / total[:, None, None] + stations[:, :, None] * stations[:, None] / along[:, None, None]
+        shape = (
+            1.0 / total[:, None, None]
+            + stations[:, :, None] * stations[:, None] / along[:, None, None]
+        )
         # A return far behind its segment would mean that the segment crosses free space.
         misses = returns.ranges[members] * local.imag / (centre * direction.conj()).imag[owner]
         sound = np.maximum.reduceat(np.abs(misses), firsts) < MAX_MISS

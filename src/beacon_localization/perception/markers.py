@@ -50,7 +50,9 @@ def pattern(family: str, marker: int) -> Array:
     """The marker's cells, its black border included: true where white."""
     codes = dictionary(family)
     if not 0 <= marker < len(codes.bytesList):
-        raise InputError(f"{family} has no marker {marker}; its ids end at {len(codes.bytesList) - 1}")
+        raise InputError(
+            f"{family} has no marker {marker}; its ids end at {len(codes.bytesList) - 1}"
+        )
     draw = getattr(aruco, "generateImageMarker", None) or aruco.drawMarker
     return draw(codes, marker, codes.markerSize + 2) > 127
 

@@ -49,12 +49,18 @@ def join(segments: Array, slack: float, least: int) -> tuple[Array, Array]:
         for _ in range(100):
             span = wall[1] - wall[0]
             local = (segments - wall[0]) / span * abs(span)
-            near = (np.abs(local.imag).max(axis=1) < slack) & (np.abs(np.angle(spans / span)) < MAX_TILT)
-            near &= unclaimed & (local.real[:, 1] > -MAX_GAP) & (local.real[:, 0] < abs(span) + MAX_GAP)
+            near = (np.abs(local.imag).max(axis=1) < slack) & (
+                np.abs(np.angle(spans / span)) < MAX_TILT
+            )
+            near &= (
+                unclaimed & (local.real[:, 1] > -MAX_GAP) & (local.real[:, 0] < abs(span) + MAX_GAP)
+            )
             if not (near & ~members).any():
                 break
             members |= near
-            wall = fit_segment(segments[members].ravel(), np.repeat(np.abs(spans[members]), 2), span)
+            wall = fit_segment(
+                segments[members].ravel(), np.repeat(np.abs(spans[members]), 2), span
+            )
         unclaimed &= ~members
         if members.sum() >= least:
             owners[members] = len(walls)
@@ -76,7 +82,12 @@ def walls_of(grid: Grid) -> Array:
             if length * grid.resolution < MIN_WALL / 2:
                 continue
             local = (surface - start) / (end - start) * length
-            own = surface[(local.real > 0.5) & (local.real < length - 0.5) & (local.imag > -1.2) & (local.imag < 3.0)]
+            own = surface[
+                (local.real > 0.5)
+                & (local.real < length - 0.5)
+                & (local.imag > -1.2)
+                & (local.imag < 3.0)
+            ]
             if len(own) >= max(0.6 * length, 3):
                 ends = fit_segment(own, np.ones(len(own)), end - start)
                 segments.append(grid.place(ends + (ends - ends[::-1]) / abs(ends[1] - ends[0])))

@@ -36,6 +36,8 @@ def dock_sighting(
         facing = nearest.facing if nearest.facing_sigma else nearest.bearing + math.pi
     camera = localizer.learned().sensors.get("camera", {})
     distance = nearest.distance / (camera["scale"].value if "scale" in camera else 1.0)
-    bearing = nearest.bearing + (camera["mounting_angle"].value if "mounting_angle" in camera else 0.0)
+    bearing = nearest.bearing + (
+        camera["mounting_angle"].value if "mounting_angle" in camera else 0.0
+    )
     local = Pose(distance * math.cos(bearing), distance * math.sin(bearing), facing)
     return DockSighting(nearest.stamp, marker, nearest.camera.then(local).wrapped())

@@ -114,7 +114,9 @@ class LocalizationStage:
             self.dock = dock_sighting(events, self.localizer, self.latest)
         return self._feed(events, arrival)
 
-    def add_lines(self, stamp: float, frame: str, segments: Segments, arrival: float) -> list[Estimate]:
+    def add_lines(
+        self, stamp: float, frame: str, segments: Segments, arrival: float
+    ) -> list[Estimate]:
         mount = self._mount("lines", "scanner", self.settings.scanner_frame or frame)
         if mount is None:
             return []
@@ -144,10 +146,14 @@ class LocalizationStage:
 
     def _stored(self) -> Calibration:
         stored, ids = self._prior, IdMatcher(self.site.beacons)
-        return replace(stored, beacons={ids.match(k) or k: fit for k, fit in stored.beacons.items()})
+        return replace(
+            stored, beacons={ids.match(k) or k: fit for k, fit in stored.beacons.items()}
+        )
 
     def _mount(self, stream: str, sensor: str, frame: str) -> Mount | None:
-        mount = self._offsets.get(sensor) or (self.frames.mount(frame, self.base_frame) if frame else IDENTITY)
+        mount = self._offsets.get(sensor) or (
+            self.frames.mount(frame, self.base_frame) if frame else IDENTITY
+        )
         if mount is None:
             self.log.count(stream, "unknown frame")
             if self.log.counts[stream, "unknown frame"] == FRAME_PATIENCE:

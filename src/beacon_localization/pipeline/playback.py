@@ -38,7 +38,9 @@ class Playback:
         recorded = self._recorded_calibration()
         calibration = calibration or recorded
         self.frames = frames = FrameTree()
-        self.stage = LocalizationStage(site, parameters.localization, calibration, frames, record=True)
+        self.stage = LocalizationStage(
+            site, parameters.localization, calibration, frames, record=True
+        )
         self.ranges = RangeStage(parameters.ranges, calibration)
         self.lines = LineStage(parameters.lines, frames)
         self.markers = MarkerStage(parameters.markers, site, frames)
@@ -78,7 +80,9 @@ class Playback:
                 joints = find("joint_states", "sensor_msgs/msg/JointState")
                 self._on(joints, "wheels", lambda m, _, t: stage.add_joint_states(m, t))
             if "imu" in wanted:
-                self._on(find("imu", "sensor_msgs/msg/Imu"), "imu", lambda m, _, t: stage.add_imu(m, t))
+                self._on(
+                    find("imu", "sensor_msgs/msg/Imu"), "imu", lambda m, _, t: stage.add_imu(m, t)
+                )
         if "ranges" in wanted and (site.beacons or site.is_unknown):
             self._connect_ranges()
         if "markers" in wanted and (site.markers or site.is_unknown):
@@ -99,15 +103,23 @@ class Playback:
 
     def _connect_markers(self) -> None:
         find, settings, form = self.topics.find, self._parameters.markers, self.markers.format
-        raw = self.topics.matching(form.publishes) if form else (
-            find(settings.image_topic, "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
-            or find(f"{settings.image_topic}/compressed", "sensor_msgs/msg/CompressedImage")
+        raw = (
+            self.topics.matching(form.publishes)
+            if form
+            else (
+                find(
+                    settings.image_topic, "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+                )
+                or find(f"{settings.image_topic}/compressed", "sensor_msgs/msg/CompressedImage")
+            )
         )
         if self._on(raw, "sightings", self._add_image):
             info = find(settings.camera_info_topic, "sensor_msgs/msg/CameraInfo")
             self._on(info, "lens", lambda m, _, t: self.markers.add_camera_info(m))
         else:
-            self._on(find("sightings", "sensor_msgs/msg/PointCloud2"), "sightings", self._add_sightings)
+            self._on(
+                find("sightings", "sensor_msgs/msg/PointCloud2"), "sightings", self._add_sightings
+            )
 
     def _on(self, topics: list[str], role: str, handler: Handler) -> bool:
         self._handlers |= dict.fromkeys(topics, handler)
@@ -115,7 +127,9 @@ class Playback:
         return bool(topics)
 
     def _recorded_calibration(self) -> Calibration:
-        for topic, _, message in self.bag.messages(self.topics.find("calibration", "std_msgs/msg/String")):
+        for topic, _, message in self.bag.messages(
+            self.topics.find("calibration", "std_msgs/msg/String")
+        ):
             with naming(f"{self.bag.path}: {topic}"):
                 return parse_calibration(message.data)
         return Calibration()

@@ -11,12 +11,18 @@ class Topics:
 
     def __init__(self, bag: Bag, namespace: str | None = None) -> None:
         self._bag = bag
-        self._prefix = f"/{namespace.strip('/')}/".replace("//", "/") if namespace is not None else None
+        self._prefix = (
+            f"/{namespace.strip('/')}/".replace("//", "/") if namespace is not None else None
+        )
 
     def find(self, name: str, *types: str) -> list[str]:
         """The topic of this name and one of these types, or none."""
         exact = name if name.startswith("/") else f"{self._prefix or '/'}{name}"
-        known = {f"/{topic.lstrip('/')}": topic for topic, kind in self._bag.types.items() if kind in types}
+        known = {
+            f"/{topic.lstrip('/')}": topic
+            for topic, kind in self._bag.types.items()
+            if kind in types
+        }
         if exact in known:
             return [known[exact]]
         if self._prefix is not None:

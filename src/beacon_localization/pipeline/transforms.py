@@ -65,16 +65,22 @@ class TransformChain:
         if estimate.odometry is not None:
             links = self._map_to_odom(estimate, estimate.odometry)
             if listened:
-                links.append(Link(stage.odom_frame, stage.base_frame, estimate.stamp, estimate.odometry))
+                links.append(
+                    Link(stage.odom_frame, stage.base_frame, estimate.stamp, estimate.odometry)
+                )
         elif listened and not self._had_wheels and estimate.status is Status.TRACKING:
             if position_sigma(estimate.covariance) < stage.settings.max_position_sigma:
-                links = [Link(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)]
+                links = [
+                    Link(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)
+                ]
         return self._send(links)
 
     def _against_theirs(self) -> list[Link]:
         """map → odom for the newest estimate that the robot's own transform has reached."""
         estimate = None
-        while self._waiting and self._theirs and self._waiting[0].stamp <= self._theirs[-1][0] + 1e-6:
+        while (
+            self._waiting and self._theirs and self._waiting[0].stamp <= self._theirs[-1][0] + 1e-6
+        ):
             estimate = self._waiting.popleft()
         if estimate is None:
             return []
@@ -83,15 +89,28 @@ class TransformChain:
             if earlier[0] <= estimate.stamp:
                 break
             later = earlier
-        share = (estimate.stamp - earlier[0]) / (later[0] - earlier[0]) if later[0] > earlier[0] else 0.0
+        share = (
+            (estimate.stamp - earlier[0]) / (later[0] - earlier[0])
+            if later[0] > earlier[0]
+            else 0.0
+        )
         (x, y, yaw), (next_x, next_y, next_yaw) = earlier[1], later[1]
-        between = Pose(x + share * (next_x - x), y + share * (next_y - y), yaw + share * wrap(next_yaw - yaw))
+        between = Pose(
+            x + share * (next_x - x), y + share * (next_y - y), yaw + share * wrap(next_yaw - yaw)
+        )
         return self._map_to_odom(estimate, between)
 
     def _map_to_odom(self, estimate: Estimate, odometry: Pose) -> list[Link]:
         settings = self._stage.settings
-        stamp, pose = estimate.stamp + settings.transform_tolerance, estimate.pose.then(odometry.inverse())
-        return [Link(settings.map_frame, self._stage.odom_frame, stamp, pose)] if estimate.localized else []
+        stamp, pose = (
+            estimate.stamp + settings.transform_tolerance,
+            estimate.pose.then(odometry.inverse()),
+        )
+        return (
+            [Link(settings.map_frame, self._stage.odom_frame, stamp, pose)]
+            if estimate.localized
+            else []
+        )
 
     def _send(self, links: list[Link]) -> list[Link]:
         links = links if self._stage.settings.publish_tf else []
@@ -102,6 +121,8 @@ class TransformChain:
         if link.child != self._stage.odom_frame and self._theirs:
             return False  # We have stopped publishing this one.
         return any(
-            ours.child == link.child and abs(ours.stamp - link.stamp) < 1e-6 and ours.pose.x == link.pose.x
+            ours.child == link.child
+            and abs(ours.stamp - link.stamp) < 1e-6
+            and ours.pose.x == link.pose.x
             for ours in reversed(self._sent)
         )

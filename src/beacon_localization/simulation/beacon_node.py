@@ -42,13 +42,18 @@ class BeaconNode(Shell[BeaconSettings]):
         links = [TransformStamped(child_frame_id=frame) for frame in FRAMES]
         for link, (parent, offset) in zip(links, FRAMES.values(), strict=True):
             link.header.frame_id = parent
-            set_spatial(link.transform.translation, link.transform.rotation, Mount.from_offset(offset))
+            set_spatial(
+                link.transform.translation, link.transform.rotation, Mount.from_offset(offset)
+            )
         self._static = self.create_publisher(TFMessage, "/tf_static", LATCHED)
         self._static.publish(TFMessage(transforms=links))
 
     def _ping(self, truth: Message) -> None:
         stamp, pose = sensors.odometry(truth)
-        if 0.0 <= stamp - self._pinged < 0.9 / RATE or self.settings.off_from <= stamp < self.settings.off_until:
+        if (
+            0.0 <= stamp - self._pinged < 0.9 / RATE
+            or self.settings.off_from <= stamp < self.settings.off_until
+        ):
             return
         self._pinged, message = stamp, self._range
         for ping in self._radios.ping(pose):

@@ -30,13 +30,17 @@ class BridgeSettings(Settings):
     node = "gazebo_bridge"
 
     odometry: str = parameter(
-        "wheels", "Where odom's heading comes from: wheels, or imu as on a real TurtleBot3.", ("wheels", "imu")
+        "wheels",
+        "Where odom's heading comes from: wheels, or imu as on a real TurtleBot3.",
+        ("wheels", "imu"),
     )
 
 
 def gazebo_module(library: str, part: str = "") -> Any:
     """Gazebo puts its release's number in each module's name."""
-    names = [found.name for found in pkgutil.iter_modules(gz.__path__) if found.name.startswith(library)]
+    names = [
+        found.name for found in pkgutil.iter_modules(gz.__path__) if found.name.startswith(library)
+    ]
     return importlib.import_module(f"gz.{max(names, default=library)}{part}")
 
 
@@ -70,7 +74,9 @@ class BridgeNode(Shell[BridgeSettings]):
             self._gazebo.unsubscribe(topic)
         super().destroy_node()
 
-    def _forward(self, topic: str, kind: Any, source: str, fill: Callable[[Any, Message], bool | None]) -> None:
+    def _forward(
+        self, topic: str, kind: Any, source: str, fill: Callable[[Any, Message], bool | None]
+    ) -> None:
         """`fill` returns False to skip a message."""
         publisher, message = self.create_publisher(kind, topic, 50), kind()
 
@@ -80,7 +86,9 @@ class BridgeNode(Shell[BridgeSettings]):
 
         module, name = source.split(".")
         self._topics.append(f"/{topic.lstrip('/')}")
-        self._gazebo.subscribe(getattr(gazebo_module("msgs", f".{module}_pb2"), name), self._topics[-1], receive)
+        self._gazebo.subscribe(
+            getattr(gazebo_module("msgs", f".{module}_pb2"), name), self._topics[-1], receive
+        )
 
     def _due(self, name: str, stamp: float, interval: float) -> bool:
         if 0.0 <= stamp - self._sent.get(name, -math.inf) < interval - 1e-6:
@@ -102,11 +110,16 @@ class BridgeNode(Shell[BridgeSettings]):
         self._fill_odometry(source, message, "map", pose)
 
     def _odom(self, source: Any, message: Message) -> None:
-        stamp, wheels = seconds(source.header.stamp), planar(source.pose.position, source.pose.orientation)
+        stamp, wheels = (
+            seconds(source.header.stamp),
+            planar(source.pose.position, source.pose.orientation),
+        )
         step, self._wheels = self._wheels.to(wheels), wheels
         self._odometry = self._odometry.then(step)
         if self.settings.odometry == "imu":
-            self._odometry = self._odometry._replace(yaw=self._yaw + self._rate * (stamp - self._imu_stamp))
+            self._odometry = self._odometry._replace(
+                yaw=self._yaw + self._rate * (stamp - self._imu_stamp)
+            )
         self._fill_odometry(source, message, "odom", self._odometry)
         link = TransformStamped(header=message.header, child_frame_id=BASE)
         set_planar(link.transform.translation, link.transform.rotation, self._odometry)
@@ -133,7 +146,10 @@ class BridgeNode(Shell[BridgeSettings]):
         self._yaw += (rate + self._rate) / 2 * min(max(stamp - self._imu_stamp, 0.0), 0.5)
         self._rate, self._imu_stamp = rate, stamp
         set_header(message, stamp, "imu_link")
-        message.orientation.z, message.orientation.w = math.sin(self._yaw / 2), math.cos(self._yaw / 2)
+        message.orientation.z, message.orientation.w = (
+            math.sin(self._yaw / 2),
+            math.cos(self._yaw / 2),
+        )
         for name in ("angular_velocity", "linear_acceleration"):
             ours, theirs = getattr(message, name), getattr(source, name)
             ours.x, ours.y, ours.z = theirs.x, theirs.y, theirs.z

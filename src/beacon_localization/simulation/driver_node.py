@@ -27,7 +27,9 @@ class DriverSettings(Settings):
     site: str = parameter("", "The site file.")
     distance: float = parameter(0.0, "How far to drive on the tour, in metres.")
     target: str = parameter("", "The target to drive to after the tour.")
-    approach_gain: float = parameter(APPROACH_GAIN, "The share of the seen offset that moves the goal.")
+    approach_gain: float = parameter(
+        APPROACH_GAIN, "The share of the seen offset that moves the goal."
+    )
     approach_cap: float = parameter(APPROACH_CAP, "The furthest that the goal moves, in metres.")
 
 
@@ -37,9 +39,17 @@ class DriverNode(Shell[DriverSettings]):
         settings = self.settings
         site = read_site(Path(settings.site))
         self._navigator = Navigator(
-            site, Room(site), settings.distance, settings.target, settings.approach_gain, settings.approach_cap
+            site,
+            Room(site),
+            settings.distance,
+            settings.target,
+            settings.approach_gain,
+            settings.approach_cap,
         )
-        self._commands, self._command = self.create_publisher(TwistStamped, "simulation/cmd_vel", 10), TwistStamped()
+        self._commands, self._command = (
+            self.create_publisher(TwistStamped, "simulation/cmd_vel", 10),
+            TwistStamped(),
+        )
         self._progress = self.create_publisher(Float32, "simulation/progress", 10)
         self._localized, self._steered = False, 0.0
         self._first: float | None = None
@@ -71,7 +81,10 @@ class DriverNode(Shell[DriverSettings]):
         navigator, twist = self._navigator, self._command.twist
         twist.linear.x, twist.angular.z = map(float, navigator.command(stamp, pose))
         self._commands.publish(self._command)
-        share = min(navigator.driven / (self.settings.distance + 5.0 * bool(self.settings.target) + 0.1), 0.99)
+        share = min(
+            navigator.driven / (self.settings.distance + 5.0 * bool(self.settings.target) + 0.1),
+            0.99,
+        )
         self._progress.publish(Float32(data=1.0 if navigator.finished else share))
 
 

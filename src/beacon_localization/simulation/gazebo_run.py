@@ -33,12 +33,18 @@ STUCK_SECONDS = 90.0
 def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict[str, Path]:
     """Writes the bag. Returns what was published on pose, odom and ground_truth."""
     folder = scenario.folder
-    os.environ |= isolation() | {"ROS_DOMAIN_ID": str(30 + os.getpid() % 70), "ROS_LOG_DIR": str(folder / "logs/ros")}
+    os.environ |= isolation() | {
+        "ROS_DOMAIN_ID": str(30 + os.getpid() % 70),
+        "ROS_LOG_DIR": str(folder / "logs/ros"),
+    }
     files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
     ours = plan(params, "", False, estimator=estimator, sensors=",".join(scenario.sensors), **files)
     nodes = scenario.nodes() | {name: dict[str, object](values) for name, values in ours.items()}
     overrides = folder / "world/parameters.yaml"
-    sections = {name: {"ros__parameters": values | {"use_sim_time": name != "gazebo_bridge"}} for name, values in nodes.items()}
+    sections = {
+        name: {"ros__parameters": values | {"use_sim_time": name != "gazebo_bridge"}}
+        for name, values in nodes.items()
+    }
     overrides.write_text(yaml.safe_dump(sections))
 
     with Processes(folder / "logs") as processes, BagWriter(folder / "bag", compress=True) as bag:
@@ -62,7 +68,14 @@ def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict
 
         try:
             print("starting the nodes and Gazebo", file=sys.stderr)
-            wait(lambda: {*nodes} <= {*recorder.get_node_names()} and recorder.count_subscribers("initialpose"), START_SECONDS, "the nodes did not start")
+            wait(
+                lambda: (
+                    {*nodes} <= {*recorder.get_node_names()}
+                    and recorder.count_subscribers("initialpose")
+                ),
+                START_SECONDS,
+                "the nodes did not start",
+            )
             processes.start("gazebo", scenario.gazebo())
             if gui:
                 processes.start("gazebo_gui", ["gz", "sim", "-g"])
@@ -72,7 +85,10 @@ def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict
             executor.shutdown()
             recorder.destroy_node()
             rclpy.shutdown()
-    return {topic: Path(*map(np.array, zip(*rows, strict=True))) for topic, rows in recorder.tracks.items()}
+    return {
+        topic: Path(*map(np.array, zip(*rows, strict=True)))
+        for topic, rows in recorder.tracks.items()
+    }
 
 
 def _drive(recorder: Recorder, wait: Callable[[Callable[[], object], float, str], None]) -> None:
@@ -80,7 +96,9 @@ def _drive(recorder: Recorder, wait: Callable[[Callable[[], object], float, str]
         until = recorder.time + 1.0
         wait(lambda: recorder.time > until, START_SECONDS, "Gazebo's clock has stopped")
 
-    with tqdm(total=100, desc="driving", unit="%", mininterval=0.5 if sys.stderr.isatty() else 10.0) as bar:
+    with tqdm(
+        total=100, desc="driving", unit="%", mininterval=0.5 if sys.stderr.isatty() else 10.0
+    ) as bar:
         moved = recorder.time
         while recorder.progress < 1.0:
             pass_a_second()
@@ -88,5 +106,7 @@ def _drive(recorder: Recorder, wait: Callable[[Callable[[], object], float, str]
                 bar.update(int(100 * recorder.progress) - bar.n)
                 moved = recorder.time
             if recorder.time - moved > STUCK_SECONDS:
-                raise InputError("the robot is not localized well enough to drive; see logs/localization.log")
+                raise InputError(
+                    "the robot is not localized well enough to drive; see logs/localization.log"
+                )
     pass_a_second()

@@ -40,13 +40,17 @@ def _roll(metres: Array) -> Pose:
 class World:
     """Each sensor has its own random stream, so that runs with and without one can be paired."""
 
-    def __init__(self, site: Site, seed: int, sensors: Collection[str] = SENSORS) -> None:
+    def __init__(
+        self, site: Site, seed: int, sensors: Collection[str] = SENSORS, furnished: bool = True
+    ) -> None:
         rng = np.random.default_rng([seed, 0])
-        self.room, self.sensors = Room(site), sensors
+        self.room, self.sensors = Room(site, furnished), sensors
         self.pose, self.faults = self.room.start(rng), robot.Faults.draw(rng)
         self.site = with_docks_moved(site, np.random.default_rng([seed, 3]))
         self.radios = Radios(site, self.room, seed)
-        self._slip, self._gyro, self._camera, self._lidar = (np.random.default_rng([seed, k]) for k in range(4, 8))
+        self._slip, self._gyro, self._camera, self._lidar = (
+            np.random.default_rng([seed, k]) for k in range(4, 8)
+        )
         self._camera_scale, self._camera_turn = 1.0 + rng.normal(0.0, 0.01), rng.normal(0.0, 0.01)
         self._odometry, self._velocity, self._steps = Pose(), np.zeros(2), 0
         self.stalled = False
@@ -55,7 +59,9 @@ class World:
     def time(self) -> float:
         return EPOCH + self._steps * STEP_SECONDS
 
-    def step(self, speed: float, turn_rate: float) -> tuple[list[Motion | Sighting | Lines], list[Ping]]:
+    def step(
+        self, speed: float, turn_rate: float
+    ) -> tuple[list[Motion | Sighting | Lines], list[Ping]]:
         """Drive for one step. Returns what the robot sensed, with the radios' pings apart."""
         limit, before = ACCELERATION * STEP_SECONDS, self._velocity
         self._velocity = before + np.clip((speed, turn_rate) - before, -limit, limit)
@@ -70,7 +76,9 @@ class World:
 
         events: list[Motion | Sighting | Lines] = []
         if "imu" in self.sensors:
-            rate = true.yaw / STEP_SECONDS + self._gyro.normal(self.faults.gyro_bias, robot.GYRO_NOISE)
+            rate = true.yaw / STEP_SECONDS + self._gyro.normal(
+                self.faults.gyro_bias, robot.GYRO_NOISE
+            )
             events.append(Gyro(self.time - STEP_SECONDS / 2, rate, math.nan))
         if self._steps % SENSOR_STEPS == 0:
             events += self._sightings() if "markers" in self.sensors and self.site.markers else []
@@ -84,7 +92,12 @@ class World:
         scanner = self.pose.then(SCANNER)
         rays = np.exp(1j * (scanner.yaw + BEAM_ANGLE * np.arange(360)))
         ranges = cast(complex(scanner.x, scanner.y), rays, self.room.segments).min(axis=1)
-        return Scan(ranges + self._lidar.normal(0.0, robot.SCAN_NOISE, 360), 0.0, BEAM_ANGLE, *robot.SCAN_RANGE)
+        return Scan(
+            ranges + self._lidar.normal(0.0, robot.SCAN_NOISE, 360),
+            0.0,
+            BEAM_ANGLE,
+            *robot.SCAN_RANGE,
+        )
 
     def _lines(self) -> Lines:
         segments = extract(returns_of(self.scan()))
@@ -96,14 +109,28 @@ class World:
         hidden = self.room.hidden(np.array([camera.x, camera.y, 0.1]), spots)
         for (name, mark), covered in zip(self.site.markers.items(), hidden, strict=True):
             x, y, facing = camera.to(Pose(*mark.position[:2], facing_of(mark, self.room)))
-            distance, bearing, size = math.hypot(x, y), math.atan2(y, x), mark.size or MarkerSettings.marker_size
-            slant, pixels = abs(wrap(facing - bearing - math.pi)), FOCAL * size / max(distance, 0.01)
+            distance, bearing, size = (
+                math.hypot(x, y),
+                math.atan2(y, x),
+                mark.size or MarkerSettings.marker_size,
+            )
+            slant, pixels = (
+                abs(wrap(facing - bearing - math.pi)),
+                FOCAL * size / max(distance, 0.01),
+            )
             in_view = abs(bearing) + 0.6 * pixels / FOCAL < robot.CAMERA_VIEW / 2
             if covered or not in_view or pixels * math.cos(slant) < MIN_MARKER_PIXELS:
                 continue
             sigmas = distance * CORNER_PIXELS / pixels, CORNER_PIXELS / FOCAL
             noise = self._camera.normal(0.0, sigmas)
             found.append(
-                Sighting(self.time, name, distance * self._camera_scale + noise[0], bearing + noise[1], CAMERA, *sigmas)
+                Sighting(
+                    self.time,
+                    name,
+                    distance * self._camera_scale + noise[0],
+                    bearing + noise[1],
+                    CAMERA,
+                    *sigmas,
+                )
             )
         return found

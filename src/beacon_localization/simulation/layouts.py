@@ -23,7 +23,9 @@ def _pillared(rng: np.random.Generator) -> Plan:
     width, depth = rng.uniform(7, 10), rng.uniform(6, 8)
     centre = np.array([width, depth]) * rng.uniform(0.45, 0.6, 2)
     half = rng.uniform(0.2, 0.5, 2)
-    return np.array([(0, 0), (width, 0), (width, depth), (0, depth)]), [rectangle(centre - half, centre + half)]
+    return np.array([(0, 0), (width, 0), (width, depth), (0, depth)]), [
+        rectangle(centre - half, centre + half)
+    ]
 
 
 def _ell(rng: np.random.Generator) -> Plan:
@@ -34,7 +36,9 @@ def _ell(rng: np.random.Generator) -> Plan:
 
 def _skewed(rng: np.random.Generator) -> Plan:
     width, depth, (left, right) = rng.uniform(6, 9), rng.uniform(5, 7), rng.uniform(-1.5, 1.5, 2)
-    return np.array([(0, 0), (width, 0), (width + right, depth + rng.uniform(-1, 1)), (left, depth)]), []
+    return np.array(
+        [(0, 0), (width, 0), (width + right, depth + rng.uniform(-1, 1)), (left, depth)]
+    ), []
 
 
 def _hall(rng: np.random.Generator) -> Plan:
@@ -64,6 +68,8 @@ def draw_site(group: str, seed: int) -> Site:
         return Landmark((spot.x, spot.y, height), facing=spot.yaw, size=size)
 
     shares = [(wall, rng.uniform(low, low + 0.25)) for wall in walls for low in (0.1, 0.65)]
-    markers = {str(i): on_wall(wall, share, 0.0, 0.25, 0.24) for i, (wall, share) in enumerate(shares)}
+    markers = {
+        str(i): on_wall(wall, share, 0.0, 0.25, 0.24) for i, (wall, share) in enumerate(shares)
+    }
     markers["20"] = on_wall(walls[0], rng.uniform(0.42, 0.58), 0.15, 0.12, 0.1)
     return Site(beacons, markers, np.concatenate([walls, *inner]), {"dock": Target("20", 0.45)})

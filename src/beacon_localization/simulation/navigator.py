@@ -21,7 +21,13 @@ SEARCH_CIRCLE = (0.15, 0.5)
 
 class Navigator:
     def __init__(
-        self, site: Site, room: Room, distance: float, target: str = "", gain: float = APPROACH_GAIN, cap: float = APPROACH_CAP
+        self,
+        site: Site,
+        room: Room,
+        distance: float,
+        target: str = "",
+        gain: float = APPROACH_GAIN,
+        cap: float = APPROACH_CAP,
     ) -> None:
         self._site, self._room, self._distance = site, room, distance
         self._target, self._gain, self._cap = target, gain, cap
@@ -48,7 +54,10 @@ class Navigator:
             return 0.0, 0.0
         if pose is None:
             self._way.clear()
-            return (0.0, 0.0) if self._poses else SEARCH_CIRCLE
+            if not self._poses:
+                return SEARCH_CIRCLE
+            # There may be no room for a circle here, but the way that it came is clear.
+            return math.copysign(0.1, math.sin(0.7 * (self._poses[-1][0] - stamp))), 0.0
         seconds = stamp - self._poses[-1][0] if self._poses else 0.0
         self._poses.append((stamp, pose))
         if self._way and math.dist(pose[:2], self._way[0]) < ARRIVED:
@@ -79,7 +88,9 @@ class Navigator:
     @staticmethod
     def _steer(pose: Pose, aim: tuple[float, float], speed: float = SPEED) -> tuple[float, float]:
         error = wrap(math.atan2(aim[1] - pose.y, aim[0] - pose.x) - pose.yaw)
-        return speed * max(1.0 - abs(error) / 0.7, 0.0), min(max(2.0 * error, -TURN_RATE), TURN_RATE)
+        return speed * max(1.0 - abs(error) / 0.7, 0.0), min(
+            max(2.0 * error, -TURN_RATE), TURN_RATE
+        )
 
     def _approach(self, pose: Pose) -> tuple[float, float]:
         """Follow the line into the goal, which moves by gain × the offset that the camera sees."""
@@ -93,4 +104,6 @@ class Navigator:
         if remaining < 0.002:
             self.finished = True
             return 0.0, 0.0
-        return self._steer(pose, goal.then(Pose(0.15 - remaining))[:2], min(0.02 + 0.4 * remaining, 0.15))
+        return self._steer(
+            pose, goal.then(Pose(0.15 - remaining))[:2], min(0.02 + 0.4 * remaining, 0.15)
+        )

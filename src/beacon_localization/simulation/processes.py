@@ -53,4 +53,6 @@ class Processes:
             if child.poll() is not None:
                 log = self._logs / f"{name}.log"
                 last = "\n".join(log.read_text(errors="replace").splitlines()[-8:])
-                raise InputError(f"{name} ended with status {child.returncode}. The end of {log}:\n{last}")
+                raise InputError(
+                    f"{name} ended with status {child.returncode}. The end of {log}:\n{last}"
+                )

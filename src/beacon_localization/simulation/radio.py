@@ -51,15 +51,30 @@ class Radios:
     def ping(self, pose: Pose) -> list[Ping]:
         """One round, from an antenna at the base's origin."""
         rng, count, antenna = self._rng, len(self._names), np.array([pose.x, pose.y, 0.0])
-        true, blocked = np.linalg.norm(self._spots - antenna, axis=1), self._room.hidden(antenna, self._spots)
-        echoes = np.sin(self._waves @ antenna[:2] + self._phases).sum(axis=1) * math.sqrt(2 / ECHO_WAVES)
+        true, blocked = (
+            np.linalg.norm(self._spots - antenna, axis=1),
+            self._room.hidden(antenna, self._spots),
+        )
+        echoes = np.sin(self._waves @ antenna[:2] + self._phases).sum(axis=1) * math.sqrt(
+            2 / ECHO_WAVES
+        )
         detours = blocked * self._detours * rng.gamma(6.0, 1 / 6, count)
-        measured = self._scale * true + self._offsets + ECHO_SIGMA * echoes + detours + rng.normal(0.0, NOISE, count)
+        measured = (
+            self._scale * true
+            + self._offsets
+            + ECHO_SIGMA * echoes
+            + detours
+            + rng.normal(0.0, NOISE, count)
+        )
         received = -76.0 - 14.0 * np.log10(true + 0.3) - 4.0 * blocked + rng.normal(0.0, 2.0, count)
         first_path = received - rng.gamma(4.0, np.where(blocked, 2.4, 0.9))
         heard = (rng.random(count) > np.where(blocked, BLOCKED_DROPOUT, DROPOUT)) & (true < REACH)
         columns = (measured.tolist(), received.tolist(), first_path.tolist(), blocked.tolist())
-        return [Ping(*row) for row, kept in zip(zip(self._names, *columns, strict=True), heard, strict=True) if kept]
+        return [
+            Ping(*row)
+            for row, kept in zip(zip(self._names, *columns, strict=True), heard, strict=True)
+            if kept
+        ]
 
     def tape_table(self, seed: int) -> tuple[Array, Array, list[str]]:
         """True distance, reading and beacon, as a person with a tape measure would collect them."""
@@ -67,5 +82,10 @@ class Radios:
         shape = (len(self._names), len(TAPE_DISTANCES), TAPE_READINGS)
         taped = np.broadcast_to(np.array(TAPE_DISTANCES)[:, None], shape)
         spot_error = rng.normal(0.0, math.hypot(0.003, ECHO_SIGMA), (*shape[:2], 1))
-        measured = self._scale * taped + self._offsets[:, None, None] + spot_error + rng.normal(0.0, NOISE, shape)
+        measured = (
+            self._scale * taped
+            + self._offsets[:, None, None]
+            + spot_error
+            + rng.normal(0.0, NOISE, shape)
+        )
         return taped.ravel(), measured.ravel(), np.repeat(self._names, shape[1] * shape[2]).tolist()

@@ -34,14 +34,22 @@ class Recorder(Node):
         super().__init__("recorder")
         self.time = self.progress = 0.0
         self.scanning = False
-        self.tracks: dict[str, list[tuple[float, Pose, Array]]] = {"pose": [], "ground_truth": [], "odom": []}
+        self.tracks: dict[str, list[tuple[float, Pose, Array]]] = {
+            "pose": [],
+            "ground_truth": [],
+            "odom": [],
+        }
         self._bag = bag
         for sensor in used:
             for topic, kind in TOPICS[sensor].items():
                 self._record(topic, kind, EVERYTHING)
         self._record("/tf_static", TFMessage, LATCHED)
         self._record("/calibration", String, LATCHED)
-        for topic, kind in (("pose", PoseWithCovarianceStamped), ("ground_truth", Odometry), ("odom", Odometry)):
+        for topic, kind in (
+            ("pose", PoseWithCovarianceStamped),
+            ("ground_truth", Odometry),
+            ("odom", Odometry),
+        ):
             self.create_subscription(kind, topic, partial(self._track, topic), EVERYTHING)
         self.create_subscription(Clock, "/clock", self._tick, 10)
         self.create_subscription(Float32, "simulation/progress", self._advance, 10)

@@ -42,6 +42,9 @@ class Faults(NamedTuple):
 
     @staticmethod
     def draw(rng: np.random.Generator) -> "Faults":
-        size, mismatch = 1.0 + rng.normal(0.0, 0.005), rng.choice([-1, 1]) * rng.uniform(0.004, 0.01)
+        size, mismatch = (
+            1.0 + rng.normal(0.0, 0.005),
+            rng.choice([-1, 1]) * rng.uniform(0.004, 0.01),
+        )
         radii = WHEEL_RADIUS * size * (1.0 + np.array([0.5, -0.5]) * mismatch)
         return Faults(float(radii[0]), float(radii[1]), rng.normal(0.0, 0.002))

@@ -51,7 +51,7 @@ def cast(origin: complex, rays: Array, segments: Array) -> Array:
 class Room:
     """The same site always gives the same room. One with no walls gets four around it."""
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Site, furnished: bool = True) -> None:
         points = site.points()
         self.low, self.high = points.min(axis=0), points.max(axis=0)
         self.walls = site.walls
@@ -59,9 +59,11 @@ class Room:
             margin = np.maximum(0.1, (4.0 - (self.high - self.low)) / 2)
             self.low, self.high = self.low - margin, self.high + margin
             self.walls = rectangle(self.low, self.high)
-        self.furniture = self._furnish(site)
+        self.furniture = self._furnish(site) if furnished else []
         self.segments = np.concatenate([self.walls, *(rectangle(*box) for box in self.furniture)])
-        self._heights = np.where(np.arange(len(self.segments)) < len(self.walls), WALL_HEIGHT, FURNITURE_HEIGHT)
+        self._heights = np.where(
+            np.arange(len(self.segments)) < len(self.walls), WALL_HEIGHT, FURNITURE_HEIGHT
+        )
 
     def clearance(self, points: Array) -> Array:
         clear = distances(points, self.segments).min(axis=1)
@@ -86,7 +88,9 @@ class Room:
         """Places that cover the room, in order round it."""
         cells = self._grid[0]
         centre = cells.mean(axis=0)
-        corners = centre + 0.3 * np.ptp(cells, axis=0) * np.array([[-1.2, -1.2], [1.2, -1.2], [1.2, 1.2], [-1.2, 1.2]])
+        corners = centre + 0.3 * np.ptp(cells, axis=0) * np.array(
+            [[-1.2, -1.2], [1.2, -1.2], [1.2, 1.2], [-1.2, 1.2]]
+        )
         return np.array([cells[self._nearest(corner)] for corner in corners])
 
     def route(self, start: Array, goal: Array) -> Array:
@@ -109,7 +113,10 @@ class Room:
     def _grid(self) -> tuple[Array, sparse.csr_matrix]:
         """The largest connected stretch of free floor, and its cells' neighbours."""
         size = max(0.1, float((self.high - self.low).max()) / MAX_CELLS)
-        axes = (np.arange(low + CLEARANCE, high - CLEARANCE, size) for low, high in zip(self.low, self.high, strict=True))
+        axes = (
+            np.arange(low + CLEARANCE, high - CLEARANCE, size)
+            for low, high in zip(self.low, self.high, strict=True)
+        )
         cells = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
         cells = cells[self.clearance(cells) > max(CLEARANCE, 0.75 * size)]
         if len(cells) < 20:

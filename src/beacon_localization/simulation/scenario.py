@@ -27,7 +27,9 @@ def with_docks_moved(site: Site, rng: np.random.Generator) -> Site:
     for target in site.targets.values():
         shift = DOCK_ERROR * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
         x, y, z = site.markers[target.marker].position
-        markers[target.marker] = replace(markers[target.marker], position=(x + shift.real, y + shift.imag, z))
+        markers[target.marker] = replace(
+            markers[target.marker], position=(x + shift.real, y + shift.imag, z)
+        )
     return replace(site, markers=markers)
 
 
@@ -99,5 +101,9 @@ class Scenario:
         return {
             "gazebo_bridge": {"odometry": self.odometry},
             "simulated_beacons": {"site": str(self.site), "seed": self.seed, **outage},
-            "simulated_driver": {"site": str(self.site), "distance": self.distance, "target": self.target},
+            "simulated_driver": {
+                "site": str(self.site),
+                "distance": self.distance,
+                "target": self.target,
+            },
         }

@@ -24,13 +24,22 @@ def world_text(site: Site, room: Room, folder: Path, **robot_options: Any) -> st
     """Also writes the markers' textures into `folder`."""
     boxes = []
     for start, end in room.walls.tolist():
-        pose = Pose(*np.mean([start, end], axis=0), math.atan2(end[1] - start[1], end[0] - start[0]))
-        boxes.append((pose, (math.dist(start, end), WALL_THICKNESS, WALL_HEIGHT), "0.8 0.78 0.72 1"))
+        pose = Pose(
+            *np.mean([start, end], axis=0), math.atan2(end[1] - start[1], end[0] - start[0])
+        )
+        boxes.append(
+            (pose, (math.dist(start, end), WALL_THICKNESS, WALL_HEIGHT), "0.8 0.78 0.72 1")
+        )
     for low, high in room.furniture:
         boxes.append((Pose(*(low + high) / 2), (*(high - low), FURNITURE_HEIGHT), "0.5 0.33 0.2 1"))
-    markers = [_marker(id_value(name) or 0, mark, room, folder) for name, mark in site.markers.items()]
+    markers = [
+        _marker(id_value(name) or 0, mark, room, folder) for name, mark in site.markers.items()
+    ]
     environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
     return environment.get_template("world.sdf").render(
         boxes=boxes,

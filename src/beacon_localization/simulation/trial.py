@@ -60,14 +60,22 @@ class Trial:
         self._site, self._seed, self._variant = site, seed, variant
         self._target = next(iter(site.targets)) if variant.approach else ""
         sensing = {*variant.sensors, *["walls"] * (variant.walls == "on")}
-        self.world = World(site, seed, sensing | {"markers"} if variant.markers != "off" or self._target else sensing)
+        self.world = World(
+            site,
+            seed,
+            sensing | {"markers"} if variant.markers != "off" or self._target else sensing,
+        )
         self._weigher = LinkWeigher(self._train()) if variant.blocked_links == "on" else None
-        self.localizer = Localizer(site, LocalizationSettings(estimator=variant.estimator), self._calibration())
+        self.localizer = Localizer(
+            site, LocalizationSettings(estimator=variant.estimator), self._calibration()
+        )
 
     def run(self) -> Result:
         variant, world, target = self._variant, self.world, self._target
         planned = world.site if variant.approach == "oracle" else self._site
-        navigator = Navigator(planned, world.room, variant.distance, target, float(variant.approach == "on"))
+        navigator = Navigator(
+            planned, world.room, variant.distance, target, float(variant.approach == "on")
+        )
         estimates: list[Estimate] = []
         truth, command, resting = [], (0.0, 0.0), 0
         while resting < 20 and world.time < EPOCH + MAX_SECONDS:
@@ -80,21 +88,30 @@ class Trial:
             latest = estimates[-1] if estimates else None
             believed = latest.pose if latest and latest.localized else None
             if world.time > EPOCH + 3.0:
-                command = navigator.command(world.time, world.pose if variant.shifted or variant.approach == "oracle" else believed)
+                command = navigator.command(
+                    world.time,
+                    world.pose if variant.shifted or variant.approach == "oracle" else believed,
+                )
             if target and (dock := dock_sighting(sightings, self.localizer, latest)):
                 navigator.see_dock(dock.stamp, dock.pose)
             resting += navigator.finished
         stopped = target and navigator.finished
-        missed = math.dist(world.site.stop_pose(target)[:2], world.pose[:2]) if stopped else math.inf
+        missed = (
+            math.dist(world.site.stop_pose(target)[:2], world.pose[:2]) if stopped else math.inf
+        )
         return Result(errors(Path.of(estimates), np.array(truth), EPOCH + SETTLED_SECONDS), missed)
 
     def _sense(self, command: tuple[float, float]) -> Iterator[Motion | Observation]:
         world, variant = self.world, self._variant
         events, pings = world.step(*command)
-        ranges = [Range(world.time, ping.beacon, ping.distance, self._variance(ping)) for ping in pings]
+        ranges = [
+            Range(world.time, ping.beacon, ping.distance, self._variance(ping)) for ping in pings
+        ]
         for event in (*ranges, *events):
             if isinstance(event, Sighting) and variant.markers == "oracle":
-                x, y, _ = world.pose.then(CAMERA).to(Pose(*world.site.markers[event.marker].position[:2]))
+                x, y, _ = world.pose.then(CAMERA).to(
+                    Pose(*world.site.markers[event.marker].position[:2])
+                )
                 event = event._replace(distance=math.hypot(x, y), bearing=math.atan2(y, x))
             yield _shifted(event, variant.shifted, next(iter(self._site.beacons), ""))
         if variant.walls == "oracle" and round(world.time * 20) % 4 == 0:
@@ -104,14 +121,22 @@ class Trial:
 
     def _variance(self, ping: Ping) -> float:
         if self._weigher:
-            return self._weigher.extra_variance(ping.beacon, self.world.time, features(*np.array(ping[1:4])))
-        return (10 * BLOCKED_SIGMA) ** 2 * (ping.blocked and self._variant.blocked_links == "oracle")
+            return self._weigher.extra_variance(
+                ping.beacon, self.world.time, features(*np.array(ping[1:4]))
+            )
+        return (10 * BLOCKED_SIGMA) ** 2 * (
+            ping.blocked and self._variant.blocked_links == "oracle"
+        )
 
     def _calibration(self) -> Calibration:
         radios, kind = self.world.radios, self._variant.calibration
         if kind == "off" or not self._site.beacons:
             return Calibration()
-        return radios.true_calibration() if kind == "oracle" else fit_table(*radios.tape_table(self._seed)).calibration
+        return (
+            radios.true_calibration()
+            if kind == "oracle"
+            else fit_table(*radios.tape_table(self._seed)).calibration
+        )
 
     def _train(self) -> Perceptron:
         """From a labelled walk round the same room, with other noise."""
@@ -126,7 +151,9 @@ def _shifted(event: Motion | Observation, name: str, beacon: str) -> Motion | Ob
     if name == "ranges" and isinstance(event, Range) and event.beacon == beacon:
         return event._replace(distance=event.distance + SHIFT)
     if name == "wheels" and isinstance(event, Odometry):
-        return event._replace(pose=Pose(event.pose.x * (1 + SHIFT), event.pose.y * (1 + SHIFT), event.pose.yaw))
+        return event._replace(
+            pose=Pose(event.pose.x * (1 + SHIFT), event.pose.y * (1 + SHIFT), event.pose.yaw)
+        )
     if name == "imu" and isinstance(event, Gyro):
         return event._replace(rate=event.rate * (1 + SHIFT))
     if name == "markers" and isinstance(event, Sighting):
