@@ -18,6 +18,15 @@ from beacon_localization.site import Landmark, Site
 DATA = Path(os.environ.get("BEACONLOC_DATA", Path(__file__).resolve().parents[2] / "shared/data"))
 EPOCH = 1000.0
 """Added to clocks that start at zero, which ROS takes for "no stamp"."""
+SCORED_FROM = 60.0
+PEERS = {
+    "labyrinth": (0.064, 0.049),
+    "plaza": (0.272, 0.205),
+    "woods": (0.027, 0.027),
+    "mrclam6_robot2": (0.148, 0.094),
+    "mrclam6_robot3": (0.108, 0.055),
+}
+"""The project's targets, in metres: a FilterPy EKF and a GTSAM batch, tuned on the truth."""
 
 
 @dataclass

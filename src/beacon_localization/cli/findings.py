@@ -18,8 +18,8 @@ SENSOR_FINDINGS = (
     ("wheels", "scale", 1.0, 0.005, 100, "the wheels carry the robot {:.1f}% {} than the odometry says", "further", "less far"),
     ("steering", "turn_scale", 1.0, 0.01, 100, "the robot turns {:.1f}% {} than the odometry says", "more", "less"),
     ("steering", "drift_per_metre", 0.0, 0.003, 180 / math.pi, "the robot veers {:.1f}° a metre to the {} of its odometry", "left", "right"),
-    ("radio", "time_offset", 0.0, 0.04, 1, "the odometry runs {:.2f} s {} the ranges", "ahead of", "behind"),
-    ("camera", "time_offset", 0.0, 0.04, 1, "the odometry runs {:.2f} s {} the sightings", "ahead of", "behind"),
+    ("radio", "time_offset", 0.0, 0.1, 1, "the odometry runs {:.2f} s {} the ranges", "ahead of", "behind"),
+    ("camera", "time_offset", 0.0, 0.1, 1, "the odometry runs {:.2f} s {} the sightings", "ahead of", "behind"),
     ("camera", "scale", 1.0, 0.01, 100, "markers are seen {:.1f}% too {}; check their size", "far", "near"),
     ("camera", "mounting_angle", 0.0, 0.01, 180 / math.pi, "the camera is turned {:.1f}° to the {}", "left", "right"),
     ("scanner", "mounting_angle", 0.0, 0.01, 180 / math.pi, "the lidar is turned {:.1f}° to the {}", "left", "right"),
@@ -90,5 +90,5 @@ def _say(
     known: Known, normal: float, least: float, unit: float, sentence: str, more: str, less: str
 ) -> Iterator[str]:
     excess = known.value - normal
-    if abs(excess) > max(least, 2.0 * known.sigma):
+    if abs(excess) > max(least, 3.0 * known.sigma):
         yield sentence.format(abs(excess) * unit, more if excess > 0 else less)

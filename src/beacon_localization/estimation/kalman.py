@@ -34,8 +34,11 @@ class Update(NamedTuple):
 class Filter:
     """The interface, and the equations, of all four filters."""
 
-    def line(self, model: Model, belief: Gaussian, inputs: Array | slice) -> Line:
-        """The straight line that stands in for `model` under `belief`."""
+    def line(
+        self, model: Model, belief: Gaussian, inputs: Array | slice, cut: tuple[int, ...] = ()
+    ) -> Line:
+        """The straight line that stands in for `model` under `belief`. `cut` are the outputs that
+        may jump by a full turn."""
         raise NotImplementedError
 
     def predict(self, belief: Gaussian, transition: Transition) -> Gaussian:
@@ -69,20 +72,24 @@ class Filter:
         return Update(Gaussian(mean, covariance), innovation, spread, evidence)
 
     def _measurement_line(self, belief: Gaussian, measurement: Measurement) -> Line:
-        return self.line(measurement.model, belief, measurement.inputs)
+        return self.line(measurement.model, belief, measurement.inputs, measurement.model.angles)
 
 
 class ExtendedKalmanFilter(Filter):
     """The tangent at the mean."""
 
-    def line(self, model: Model, belief: Gaussian, inputs: Array | slice) -> Line:
+    def line(
+        self, model: Model, belief: Gaussian, inputs: Array | slice, cut: tuple[int, ...] = ()
+    ) -> Line:
         return Line(*model.linearize(belief.mean[..., inputs]))
 
 
 class KalmanFilter(ExtendedKalmanFilter):
     """Linear models only, for which it is exact."""
 
-    def line(self, model: Model, belief: Gaussian, inputs: Array | slice) -> Line:
+    def line(
+        self, model: Model, belief: Gaussian, inputs: Array | slice, cut: tuple[int, ...] = ()
+    ) -> Line:
         if not isinstance(model, Linear):
             raise TypeError(f"{type(model).__name__} is not linear; use an extended filter")
         return super().line(model, belief, inputs)
@@ -119,14 +126,16 @@ class UnscentedKalmanFilter(Filter):
 
     REACH = 3.0**0.5
 
-    def line(self, model: Model, belief: Gaussian, inputs: Array | slice) -> Line:
+    def line(
+        self, model: Model, belief: Gaussian, inputs: Array | slice, cut: tuple[int, ...] = ()
+    ) -> Line:
         mean, covariance = _marginal(belief, inputs)
         size = mean.shape[-1]
         root = np.linalg.cholesky(covariance + 1e-14 * np.eye(size))
         # Sigma points go on a new first axis, so that the model's own arrays still broadcast.
         steps = self.REACH * np.moveaxis(root, -1, 0)
         values = model.evaluate(np.concatenate([mean[None], mean + steps, mean - steps]))
-        offsets = np.moveaxis(wrap_at(values[1:] - values[0], model.angles), 0, -2)
+        offsets = np.moveaxis(wrap_at(values[1:] - values[0], cut), 0, -2)
         ahead, behind = offsets[..., :size, :], offsets[..., size:, :]
         slope = np.linalg.solve(transpose(root), (ahead - behind) / (2 * self.REACH))
         bends = (ahead + behind) / (2 * self.REACH)

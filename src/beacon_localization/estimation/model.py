@@ -13,7 +13,7 @@ class Model(ABC):
     """A function y = f(x) of the last axis of x, for any leading axes."""
 
     angles: tuple[int, ...] = ()
-    """The entries of y that are angles. Models never wrap them; the filters do."""
+    """The entries of y that are angles. The filters wrap them; a transition must not."""
 
     @abstractmethod
     def linearize(self, x: Array) -> tuple[Array, Array]:

@@ -97,10 +97,10 @@ def mapping(value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
 
 def document(text: str, keys: Collection[str]) -> dict[str, Any]:
     """The top level of one of our files, with its version checked."""
-    top = mapping(parse(text), (*keys, "format_version", "written_by"))
+    top = mapping(parse(text))
     if number(top.get("format_version", 1), "format_version") > FORMAT_VERSION:
         raise InputError(f"format_version {top['format_version']} is from a later release; upgrade")
-    return top
+    return mapping(top, (*keys, "format_version", "written_by"))
 
 
 def number(value: Any, name: str, low: float = -1e8, high: float = 1e8) -> float:

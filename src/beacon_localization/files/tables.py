@@ -135,12 +135,12 @@ class Table:
     def _is_data(self, row: Row, measured: Sequence[int]) -> bool:
         if row.cells[0].startswith("#") or row.cells == self.header:
             return False
-        if any(SUMMARY.search(cell) for cell in row.cells if cell and not cell[0].isdigit()):
-            first = next(cell for cell in row.cells if cell)
-            return not SUMMARY.search(first) and all(row.is_number(column) for column in measured)
-        return any(re.search(r"\d", row.text(column)) for column in measured) and sum(
-            map(bool, row.cells)
-        ) >= min(2, len(measured))
+        filled = [cell for cell in row.cells if cell]
+        if SUMMARY.search(filled[0]) or any(SUMMARY.fullmatch(cell.rstrip(":")) for cell in filled):
+            return False
+        return len(filled) >= min(2, len(measured)) and any(
+            re.search(r"\d", row.text(column)) for column in measured
+        )
 
     @staticmethod
     def _find_header(rows: list[Row], wanted: list[str]) -> int:

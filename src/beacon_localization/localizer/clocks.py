@@ -31,7 +31,7 @@ class Clocks:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._master: str | None = None
-        self._stamp = self._arrival = 0.0
+        self._stamp = self._arrival = self._doubted_at = 0.0
         self._doubted: list[float] = []
         self._streams: dict[str, _Stream] = {}
 
@@ -71,8 +71,11 @@ class Clocks:
 
     def _tick(self, stamp: float, arrival: float) -> float | None:
         if not -MAX_LATE < stamp - self._stamp < MAX_GAP:
-            if self._doubted and stamp < self._doubted[-1]:
+            # Strays confirm each other only if they keep pace with their arrival.
+            pace = arrival - self._doubted_at + MAX_GAP
+            if self._doubted and not 0.0 <= stamp - self._doubted[-1] < pace:
                 self._doubted.clear()
+            self._doubted_at = arrival
             if stamp not in self._doubted:
                 self._doubted.append(stamp)
             if len(self._doubted) < (CONFIRMATIONS if stamp < self._stamp else 2):

@@ -51,6 +51,7 @@ FILTERS = {
 SENSOR_OF = {Range: RADIO, Sighting: CAMERA, Lines: SCANNER}
 WHEELS_TIMEOUT = 1.2
 """Readings wait this long, in seconds, for the odometry to reach their stamp."""
+SETTLING_SECONDS = 1.0
 REVIEW_SECONDS = 0.09
 CALIBRATING_TRAVEL = 1.0
 """Until the robot has driven this far, what looks like calibration is only the errors of one spot."""
@@ -82,12 +83,15 @@ class Localizer:
         self.snapshot = Snapshot(self.tracker, self._trail)
         self.supervisor = Supervisor(self.tracker, self.snapshot, self.log)
         self._judge = Judge(self.tracker, self.snapshot, self._trail, settings)
-        self._intake, self._walls = Intake(site, self.log), WallMatcher(site)
+        self._intake, self._walls = (
+            Intake(site, self.log),
+            WallMatcher(site, self.tracker, self._trail),
+        )
         self.wheels = Wheels(settings, self.log)
         self.started = False
         self._waiting: list[Observation] = []
         self._coasting = False
-        self._now = self._reviewed = self._recorded = self._tilt_used = -math.inf
+        self._started_at = self._now = self._reviewed = self._recorded = self._tilt_used = -math.inf
         self._first_heard: float | None = None
         self._reviewed_travel = 0.0
         self._widened: set[str] = set()
@@ -208,9 +212,10 @@ class Localizer:
             self.journal.unplaced.append(event)
             return
         if isinstance(event, Lines):
-            if self.started:
+            # A rough first fix would match furniture as readily as walls.
+            if self.started and self._now - self._started_at > SETTLING_SECONDS:
                 self.supervisor.split_headings()
-                for reading, blur in self._walls.readings(event, self.tracker, self._trail):
+                for reading, blur in self._walls.readings(event):
                     self._fuse(reading, blur)
             return
         if isinstance(event, Range):
@@ -253,7 +258,7 @@ class Localizer:
             poses = self.snapshot.around_beacons(since) if ready else []
         if poses:
             self.supervisor.start(poses)
-            self.started = True
+            self.started, self._started_at = True, self._now
         return self.started
 
     def _use_tilt(self, sighting: Sighting) -> None:

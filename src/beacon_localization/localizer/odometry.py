@@ -40,11 +40,15 @@ class Step(NamedTuple):
 
 
 class JumpFilter:
-    """Turns reported poses into steps. One that no robot could make continues the last motion."""
+    """Turns reported poses into steps. One that no robot could make continues the last motion.
+
+    If the poses then return to their old track it was a glitch, and the guess is put right.
+    """
 
     def __init__(self) -> None:
         self._last: tuple[float, Pose] | None = None
-        self._velocity = self._reported_velocity = Pose()
+        self._sound: tuple[float, Pose] | None = None
+        self._guessed = self._velocity = self._reported_velocity = Pose()
 
     def step(self, stamp: float, pose: Pose) -> tuple[Pose, bool]:
         """The step up to this pose, and whether it stands in for a jump."""
@@ -52,26 +56,40 @@ class JumpFilter:
         if last is None:
             return Pose(), False
         seconds, step = stamp - last[0], last[1].to(pose).wrapped()
-        sound = _continues(step, self._velocity, seconds) or _continues(
-            step, self._reported_velocity, seconds
+        before, self._reported_velocity = (
+            self._reported_velocity,
+            _scaled(step, 1.0 / max(seconds, 0.01)),
         )
-        self._reported_velocity = _scaled(step, 1.0 / max(seconds, 0.01))
-        if not sound:
-            return _scaled(self._velocity, min(seconds, MAX_EXTRAPOLATION)), True
-        self._velocity = self._reported_velocity
+        if _continues(step, self._velocity, seconds):
+            self._velocity = self._reported_velocity
+        elif self._sound and (whole := self._since_sound(stamp, pose)):
+            step = self._guessed.to(whole)
+        elif _continues(step, before, seconds, tolerance=0.3):  # Twice is the new speed.
+            self._velocity = self._reported_velocity
+        else:
+            step = _scaled(self._velocity, min(seconds, MAX_EXTRAPOLATION))
+            self._guessed = self._guessed.then(step)
+            return step, True
+        self._sound, self._guessed = self._last, Pose()
         return step, False
+
+    def _since_sound(self, stamp: float, pose: Pose) -> Pose | None:
+        assert self._sound
+        seconds, step = stamp - self._sound[0], self._sound[1].to(pose).wrapped()
+        return step if seconds < 1.0 and _continues(step, self._velocity, seconds) else None
 
 
 def _scaled(step: Pose, factor: float) -> Pose:
     return Pose(step.x * factor, step.y * factor, step.yaw * factor)
 
 
-def _continues(step: Pose, velocity: Pose, seconds: float) -> bool:
+def _continues(step: Pose, velocity: Pose, seconds: float, tolerance: float = 2.5) -> bool:
+    """`tolerance` is in steps: some drivers report two or three steps' motion at once."""
     speed = math.hypot(velocity.x, velocity.y)
     slip = math.hypot(step.x - velocity.x * seconds, step.y - velocity.y * seconds)
     twist = abs(wrap(step.yaw - velocity.yaw * seconds))
     plausible = speed < 15.0 and abs(velocity.yaw) < 15.0
-    reach = 0.05 + seconds * (0.5 + 2.5 * speed + min(2.0 * seconds, 5.0))
+    reach = 0.05 + seconds * (0.5 + tolerance * speed + min(2.0 * seconds, 5.0))
     return plausible and slip < reach and twist < 0.15 + 6.0 * seconds
 
 

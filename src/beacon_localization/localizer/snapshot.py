@@ -80,10 +80,12 @@ class Snapshot:
             sigmas.append(math.hypot(white, *unknown, abs(lever) if yaw is None else 0.0))
         return np.reshape(anchors, (-1, 3)), np.array(distances), np.array(sigmas)
 
-    def around_beacons(self, since: float, without: str | None = None) -> list[Gaussian]:
-        """One pose, or a mirrored pair, of unknown heading."""
+    def around_beacons(
+        self, since: float, without: str | None = None, agreeing: bool = False
+    ) -> list[Gaussian]:
+        """One pose, or a mirrored pair, of unknown heading. With `agreeing`, only if the ranges do."""
         fix = self.fix(self.ranges(since, without), None)
-        if fix is None:
+        if fix is None or (agreeing and fix.chi_square > 12.0):
             return []
         spots = [fix.position] if fix.mirror is None else [fix.position, fix.mirror]
         # Wide, because the filter will be given these beacons' ranges again.

@@ -14,6 +14,7 @@ from .state import POSE
 from .tracker import Tracker
 
 BLIND_SECONDS = 2.0
+AUDIT_METRES = 10.0
 HEADINGS = 8
 WIDE_HEADING = 0.8**2
 """A heading variance beyond which one tangent is not enough."""
@@ -21,12 +22,14 @@ WIDE_HEADING = 0.8**2
 # Log odds against the leader.
 CARRIED = -10.0
 MISPLACED = -8.0
-STALLING = -8.0
-ROLLING = -5.0
+STALLING = -3.0
+ROLLING = -3.5
 ROUGH = -1.0
 RECOVERED = -3.0
 FADING = -7.0
 HOPELESS = -30.0
+RELEARNING = 25.0
+"""What a rival may lose while it learns the calibration anew."""
 
 
 class Supervisor:
@@ -34,7 +37,7 @@ class Supervisor:
         self._tracker, self._snapshot, self._log = tracker, snapshot, log
         self._bank = tracker.bank
         self._searched = self._questioned = -math.inf
-        self._audited = self._agreed = False
+        self._agreed, self._reseeded, self._audit_at = False, 0, 0.3
 
     def start(self, poses: Sequence[Gaussian]) -> None:
         """Replace every hypothesis by these poses."""
@@ -52,7 +55,7 @@ class Supervisor:
             self._search(now)
         self._question_beacons(now)
         rivals = zip(self._bank.hypotheses[1:], self._bank.log_odds[1:], strict=True)
-        sure = all(rival.rough or odds <= RECOVERED for rival, odds in rivals)
+        sure = all(rival.rough or rival.stalled or odds <= RECOVERED for rival, odds in rivals)
         self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
 
     def split_headings(self) -> None:
@@ -88,7 +91,9 @@ class Supervisor:
         best = int(bank.log_odds.argmax())
         if bank.log_odds[best] > 0.5:
             before = bank.leader
-            bank.hypotheses[0] = before._replace(relocated=False, expires=now + 3.0)
+            bank.hypotheses[0] = before._replace(
+                relocated=False, expires=now + 3.0, expires_after=math.inf
+            )
             beaten = {best, 0} if bank.hypotheses[best].rough else {best}
             bank.hypotheses[best] = bank.hypotheses[best]._replace(rough=False)
             bank.keep(
@@ -105,7 +110,9 @@ class Supervisor:
             expired = now > rival.expires or self._tracker.travel > rival.expires_after
             if rival.assumes_same(bank.leader) and distances[index] < 0.3:
                 bank.log_odds[0] = np.logaddexp(bank.log_odds[0], odds)
-            elif odds > (FADING if expired else HOPELESS):
+            elif odds > (
+                FADING if expired else HOPELESS - RELEARNING * (rival.expires_after < math.inf)
+            ):
                 keep.append(index)
         if len(keep) < len(bank.hypotheses):
             bank.keep(keep[:MAX_HYPOTHESES])
@@ -120,6 +127,7 @@ class Supervisor:
         if leader.stalled and not before.stalled:
             self._log.count("wheels", "slipping")
         if leader.doubted not in (None, before.doubted):
+            self._audit_at = min(self._audit_at, self._tracker.travel + AUDIT_METRES / 4)
             self._log.notice(
                 f"beacon {leader.doubted} disagrees with the others and is set aside; "
                 "check its position in the site, and its line of sight"
@@ -193,18 +201,22 @@ class Supervisor:
         self._agreed |= all(link.good_for > 10 for link in links)
         bad = [name for name, link in zip(beacons, links, strict=True) if link.bad_for >= 6]
         expiry = Hypothesis(expires=now + 8.0)
-        if bad and not self._agreed:
+        if bad and not self._agreed and leader.doubted is None:
             for name in beacons[: MAX_HYPOTHESES // HEADINGS - 1]:
-                poses = self._snapshot.around_beacons(now - 1.5, name[1])
+                poses = self._snapshot.around_beacons(now - 1.5, name[1], agreeing=True)
                 self._unlearn(self._seed(poses, expiry._replace(doubted=name[1]), MISPLACED))
-        elif tracker.learning and tracker.travel > 0.3 and not self._audited:
-            self._audited = True
-            audit = Hypothesis(expires=now + 120.0, expires_after=tracker.travel + 8.0)
-            rows = self._doubt([audit._replace(doubted=name[1]) for name in beacons], MISPLACED)
+            self._reseeded += 1
+            self._agreed = self._reseeded >= 3
+        elif tracker.learning and tracker.travel > self._audit_at:
+            self._audit_at = AUDIT_METRES + 3.0 * tracker.travel
+            audit = Hypothesis(expires=now + 120.0, expires_after=tracker.travel + AUDIT_METRES)
+            others = [name[1] for name in beacons if name[1] != leader.doubted]
+            odds = MISPLACED / 2 if leader.doubted is None else 0.0
+            rows = self._doubt([audit._replace(doubted=name) for name in others], odds)
             self._unlearn(rows)
-            tracker.state.belief.covariance[rows, POSE, POSE] += np.diag([0.3, 0.3, 0.3]) ** 2
+            tracker.state.belief.covariance[rows, POSE, POSE] += np.diag([0.6, 0.6, 0.3]) ** 2
         elif bad or leader.doubted is not None:
-            self._doubt([expiry._replace(doubted=name[1]) for name in bad], MISPLACED)
+            self._doubt([expiry._replace(doubted=name[1]) for name in bad], MISPLACED + 3.0)
             if leader.doubted is not None:
                 self._doubt([expiry], RECOVERED)
         else:
@@ -213,10 +225,12 @@ class Supervisor:
 
     def _doubt(self, rivals: list[Hypothesis], log_odds: float) -> slice:
         rows = self._bank.spawn(0, rivals, log_odds)
-        doubted = self._bank.leader.doubted
+        state, doubted = self._tracker.state, self._bank.leader.doubted
         for row, rival in enumerate(rivals, start=rows.start):
             changed = {(RADIO.block, name) for name in {doubted} ^ {rival.doubted} if name}
             for link in changed & self._tracker.links.keys():
+                _, means, sigmas = state.priors[link]
+                state.restart(state[link], means, sigmas, row)
                 self._tracker.restart_slow(link, slice(row, row + 1))
         self._tracker.wake()
         return rows

@@ -27,11 +27,12 @@ def chance_of_lead(block: str, offset: float, sigma: float) -> float:
 
 
 def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
-    """The estimate from the stream that shows it best."""
+    """The estimate from the stream that shows it best, where that stands out from zero."""
     known = [
         (blocks[name].sigmas[0], blocks[name].means[0]) for name in TRUE_CLOCKS if name in blocks
     ]
-    return min(known, default=(0.0, 0.0))[1]
+    sigma, offset = min(known, default=(0.0, 0.0))
+    return offset if abs(offset) > 4.0 * sigma + 0.01 else 0.0
 
 
 def on_true_clock(bank: Bank, trail: Trail, stamp: float) -> tuple[Pose, Array]:

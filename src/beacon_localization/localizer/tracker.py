@@ -24,12 +24,13 @@ from .tails import FACING_TAILS, GOOD, Link, TailWeights
 
 UNKNOWN_HEADING = math.pi**2 / 3
 VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
-STALL_VARIANCES = np.square([0.05, 0.03, 0.3, 0.05])
+STALL_VARIANCES = np.square([0.08, 0.06, 0.3, 0.05])
 ONE_SPOT = 0.005
 CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
 ROUGHNESS = 15.0
-DOUBT_SIGMA = 3.0
-DOUBT_VARIANCE_PER_METRE = 0.2**2
+DOUBT_SIGMA = 1.0
+"""How far, in metres, a doubted beacon's place and its ranges may each be off."""
+DOUBT_VARIANCE_PER_METRE = 0.05**2
 CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
 """Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
 IDLE_SECONDS = 5.0
@@ -158,6 +159,9 @@ class Tracker:
             sigmas = np.sqrt(self.bank.variances(slow.noise_terms))
             sigmas = np.where(self._doubting(name)[:, None], DOUBT_SIGMA, sigmas)
             self.state.restart(self.state[slow.name], 0.0, sigmas[rows], rows)
+            first = self.state[name].start
+            for row in np.arange(len(sigmas))[rows][self._doubting(name)[rows]].tolist():
+                self.state.restart(slice(first + 1, first + 3), 0.0, DOUBT_SIGMA, row)
 
     def wake(self) -> None:
         """There are new hypotheses, which need readings even if the robot has long stood still."""

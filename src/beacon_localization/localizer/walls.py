@@ -1,6 +1,7 @@
 """Matches a scan's segments to the site's walls, for every member of the bank at once."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,65 +16,115 @@ MIN_LENGTH = 0.5
 """Shorter segments are mostly legs, people and boxes."""
 MAX_SEGMENTS = 6
 GATE = 16.0
+SLACK = 0.05
+"""Beyond the covariance, in metres, so that a slightly wrong pose still finds its walls."""
 UNMATCHED_VARIANCE = 1.0
+BEHIND_LENGTH, BEHIND_DEPTHS, BEHIND_SCANS = 1.0, (0.08, 0.7), 4
+
+
+class Matches(NamedTuple):
+    """For each member and segment."""
+
+    index: Array
+    matched: Array
+    wall: Array
+    """Its ends, with the robot on its left. Where nothing matches, the segment's own."""
+    depth: Array
+    """How far the segment lies behind the nearest parallel wall; NaN where there is none."""
 
 
 class WallMatcher:
-    def __init__(self, site: Site) -> None:
-        self._walls = site.walls[..., 0] + 1j * site.walls[..., 1]
+    def __init__(self, site: Site, tracker: Tracker, trail: Trail) -> None:
+        self._walls, self._tracker, self._trail = site.walls @ (1.0, 1j), tracker, trail
+        self._span = self._walls[:, 1] - self._walls[:, 0]
+        self._behind = 0
 
-    def readings(
-        self, lines: Lines, tracker: Tracker, trail: Trail
-    ) -> Iterator[tuple[Reading, Array]]:
-        """Each matched segment with its further noise, longest first.
-
-        Lazy on purpose: a segment is matched under the belief that those before it left.
-        """
-        ends = lines.ends[..., 0] + 1j * lines.ends[..., 1]
+    def readings(self, lines: Lines) -> Iterator[tuple[Reading, Array]]:
+        """Each matched segment with its further noise. Fuse each before asking for the next."""
+        ends = lines.ends @ (1.0, 1j)
         lengths = np.abs(ends[:, 1] - ends[:, 0])
-        viewpoint = trail.viewpoint(lines.stamp, tracker.time_offset(SCANNER.block), lines.scanner)
-        for segment in np.argsort(-lengths)[:MAX_SEGMENTS]:
-            if lengths[segment] < MIN_LENGTH:
-                return
-            mean, covariance = tracker.state.belief
-            offset = np.full((len(mean), 1), tracker.time_offset(SCANNER.block))
-            scanner = viewpoint.place(np.hstack([mean[:, :3], offset]))
-            placed = (
-                scanner.position[:, None] + np.exp(1j * scanner.heading)[:, None] * ends[segment]
+        chosen = np.argsort(-lengths)[: min(MAX_SEGMENTS, (lengths >= MIN_LENGTH).sum())]
+        if not len(chosen):
+            return
+        ends, long = ends[chosen], lengths[chosen] >= BEHIND_LENGTH
+        matches = self._match(lines, ends)
+        if self._sees_through_a_wall(matches, long):
+            matches = self._match(lines, ends)
+        # Furniture can only be in front of a wall, so the deepest long segment is the surest.
+        depths = np.where(long, np.nan_to_num(matches.depth[0], nan=-1.0), -1.0)
+        for segment in np.argsort(-depths.round(1), kind="stable").tolist():
+            yaw_variance, matched = (
+                self._tracker.state.belief.covariance[:, 2, 2],
+                matches.matched[:, segment],
             )
-            yaw_variance = covariance[:, 2, 2]
-            costs, walls = self._costs(placed, scanner.position, covariance[:, :3, :3])
-            choice = costs.argmin(axis=1)
-            rows = np.arange(len(mean))
-            matched = costs[rows, choice] < GATE
             if not matched.any():
                 continue
-            # A member with no match is told nothing: its wall is the segment itself, and vague.
-            wall = np.where(matched[:, None], walls[rows, choice], placed)
             bend = 0.5 * (np.abs(ends[segment]).max() * yaw_variance) ** 2
             blur = np.where(matched, bend, UNMATCHED_VARIANCE)[:, None, None] * np.eye(2)
-            index = int(choice[matched.argmax()])
-            own = lines.covariances[segment]
-            yield wall_reading(lines.stamp, lines.scanner, ends[segment], own, wall, index), blur
+            index, own = (
+                int(matches.index[matched.argmax(), segment]),
+                lines.covariances[chosen[segment]],
+            )
+            yield (
+                wall_reading(
+                    lines.stamp, lines.scanner, ends[segment], own, matches.wall[:, segment], index
+                ),
+                blur,
+            )
+            if yaw_variance.max() > 0.1**2:  # The poses may have moved a long way.
+                matches = self._match(lines, ends)
 
-    def _costs(self, placed: Array, scanner: Array, covariance: Array) -> tuple[Array, Array]:
-        """(members, walls): how badly the segment fits, and each wall with the robot on its left."""
-        start, span = self._walls[:, 0], self._walls[:, 1] - self._walls[:, 0]
-        length = np.abs(span)
-        to_wall = length / span
-        side = np.sign(((scanner[:, None] - start) * to_wall).imag)
-        centre = placed.mean(axis=1)
-        middle = (centre[:, None] - start) * to_wall
-        direction = (placed[:, 1] - placed[:, 0])[:, None] * to_wall
-        reach = np.abs(centre - scanner)
-        # Slack beyond the covariance lets a slightly wrong pose still find its walls.
-        spread = (
-            covariance[:, 0, 0] + covariance[:, 1, 1] + reach**2 * covariance[:, 2, 2] + 0.05**2
+    def _sees_through_a_wall(self, matches: Matches, long: Array) -> bool:
+        """Then we took furniture for that wall. Widen the position, to find the wall itself."""
+        depth, spans = matches.depth[0], self._span[matches.index[0]]
+        behind = long & (depth > BEHIND_DEPTHS[0]) & (depth < BEHIND_DEPTHS[1])
+        worst = int(np.where(behind, depth, 0.0).argmax())
+        along = spans[worst] / abs(spans[worst])
+        # Unless another wall that runs the same way vouches for the pose.
+        parallel = np.abs((spans / along).imag) < 0.3 * np.abs(spans)
+        vouched = (
+            parallel
+            & (np.abs(depth) < SLACK)
+            & (np.abs(((matches.wall[0, :, 0] - matches.wall[0, worst, 0]) / along).imag) > 1.0)
         )
-        tilt = np.arctan2(np.abs(direction.imag), np.abs(direction.real))
+        self._behind = self._behind + 1 if behind.any() and not vouched.any() else 0
+        if self._behind < BEHIND_SCANS:
+            return False
+        self._behind, across = 0, depth[worst] * np.array([-along.imag, along.real])
+        self._tracker.state.belief.covariance[:, :2, :2] += np.outer(across, across)
+        self._tracker.wake()
+        return True
+
+    def _match(self, lines: Lines, ends: Array) -> Matches:
+        mean, covariance = self._tracker.state.belief
+        offset = self._tracker.time_offset(SCANNER.block)
+        viewpoint = self._trail.viewpoint(lines.stamp, offset, lines.scanner)
+        scanner = viewpoint.place(np.column_stack([mean[:, :3], np.full(len(mean), offset)]))
+        placed = (
+            scanner.position[:, None, None] + np.exp(1j * scanner.heading)[:, None, None] * ends
+        )
+
+        # From here on: member, segment, wall; in each wall's own frame.
+        start, length = self._walls[:, 0], np.abs(self._span)
+        to_wall = length / self._span
+        side = np.sign(((scanner.position[:, None, None] - start) * to_wall).imag)
+        middle = (placed.mean(axis=2)[..., None] - start) * to_wall
+        half = (placed[..., 1:] - placed[..., :1]) * to_wall / 2
+        tilt = np.arctan2(np.abs(half.imag), np.abs(half.real))
         overhang = np.maximum(
-            np.abs(middle.real - length / 2) + np.abs(direction.real) / 2 - length / 2 - 0.1, 0.0
+            np.abs(middle.real - length / 2) + np.abs(half.real) - length / 2 - 0.1, 0.0
         )
-        costs = (middle.imag**2 + overhang**2) / spread[:, None]
-        costs += tilt**2 / (covariance[:, 2, 2, None] + 0.03**2)
-        return costs, np.where(side[..., None] > 0, self._walls, self._walls[:, ::-1])
+        yaw_variance = covariance[:, 2, 2, None, None]
+        spread = (covariance[:, 0, 0] + covariance[:, 1, 1])[:, None, None] + SLACK**2
+        spread = spread + np.abs(ends.mean(axis=1))[:, None] ** 2 * yaw_variance
+        askew = tilt**2 / (yaw_variance + 0.03**2)
+        costs = (middle.imag**2 + overhang**2) / spread + askew + 1e6 * (askew > GATE)
+
+        index = costs.argmin(axis=2)
+        best = (np.arange(len(mean))[:, None], np.arange(len(ends)), index)
+        matched, side = costs[best] < GATE, side[best[0], 0, index]
+        depth = np.where(
+            (askew[best] < GATE) & (overhang[best] < 0.5), -side * middle.imag[best], np.nan
+        )
+        walls = np.where(side[..., None] > 0, self._walls[index], self._walls[index, ::-1])
+        return Matches(index, matched, np.where(matched[..., None], walls, placed), depth)

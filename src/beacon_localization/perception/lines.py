@@ -84,7 +84,10 @@ def _propose_cuts(returns: Returns, design: Array, tolerance: float) -> Array:
         uncovered = uncovered[longest[uncovered] < SETTLED_POINTS]
         if len(uncovered) < MIN_POINTS:
             break
-    return np.unique(np.concatenate(cuts))
+    # Runs overshoot a corner from both sides, so it lies between their ends.
+    found = np.unique(np.concatenate(cuts))
+    gaps = np.diff(found)
+    return np.union1d(found, (found[:-1] + gaps // 2)[(gaps > 1) & (gaps <= 6)])
 
 
 def _choose(
@@ -131,18 +134,32 @@ def _refit(returns: Returns, starts: Array, stops: Array, errors: Array) -> Segm
     owner = np.repeat(np.arange(len(counts)), counts)
     members = np.arange(len(owner)) + (starts - firsts)[owner]
     # Noise lies along the ray, so across a line it falls as 1/r.
-    points, weights = returns.points[members], returns.ranges[members] ** 2
-    total = np.add.reduceat(weights, firsts)
-    centre = np.add.reduceat(weights * points, firsts) / total
-    offsets = points - centre[owner]
-    # The noise's own scatter is taken out first: it would turn short segments towards the rays.
-    scatter = weights * offsets**2 - (errors / counts)[owner] * points**2
-    direction = np.exp(0.5j * np.angle(np.add.reduceat(scatter, firsts)))
-    local = offsets * direction.conj()[owner]
+    points, ranges = returns.points[members], returns.ranges[members]
+    weights = ranges**2
+    noise = (errors / counts)[owner]
+    for refit in (False, True):
+        total = np.add.reduceat(weights, firsts)
+        centre = np.add.reduceat(weights * points, firsts) / total
+        offsets = points - centre[owner]
+        # The noise's own scatter is taken out first: it would turn short segments towards the rays.
+        scatter = weights * (offsets**2 - noise * (points / ranges) ** 2)
+        direction = np.exp(0.5j * np.angle(np.add.reduceat(scatter, firsts)))
+        local = offsets * direction.conj()[owner]
+        misses = ranges * local.imag / ((centre * direction.conj()).imag[owner] + 1e-12)
+        # A stray return or two at the end of a long wall must neither turn nor lengthen it.
+        stray = (counts[owner] >= SETTLED_POINTS) & (misses**2 > 6.0 * noise + MIN_SIGMA**2)
+        if refit:
+            break
+        doubt = (misses / (3.0 * returns.noise + 2.0 * MIN_SIGMA)) ** 2 * (
+            counts[owner] >= SETTLED_POINTS
+        )
+        weights = np.where(stray, 1e-6, weights / (1.0 + doubt))
     along = np.add.reduceat(weights * local.real**2, firsts)
     variance = np.add.reduceat(weights * local.imag**2, firsts) / (counts - 2)
     variance = np.maximum(variance, MIN_SIGMA**2 * total / counts)
 
+    starts = np.minimum.reduceat(np.where(stray, stops[owner] - 2, members), firsts)
+    stops = np.maximum.reduceat(np.where(stray, starts[owner] + 1, members), firsts) + 1
     outer = returns.points[np.column_stack([starts, stops - 1])]
     inner = returns.points[np.column_stack([starts + 1, stops - 2])]
     # Turned a little outwards, so that the end rays themselves meet the segment.
@@ -156,7 +173,6 @@ def _refit(returns: Returns, starts: Array, stops: Array, errors: Array) -> Segm
             + stations[:, :, None] * stations[:, None] / along[:, None, None]
         )
         # A return far behind its segment would mean that the segment crosses free space.
-        misses = returns.ranges[members] * local.imag / (centre * direction.conj()).imag[owner]
         sound = np.maximum.reduceat(np.abs(misses), firsts) < MAX_MISS
         sound &= np.abs(ends - outer).max(axis=1) < MAX_MISS
     points = np.stack([ends.real, ends.imag], axis=-1)

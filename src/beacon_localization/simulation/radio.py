@@ -45,7 +45,7 @@ class Radios:
     def true_calibration(self) -> Calibration:
         """For an oracle only."""
         fits = [RangeFit(self._scale, offset, 1e-4, 1e-4) for offset in self._offsets.tolist()]
-        common = RangeFit(self._scale, float(self._offsets.mean()), 1e-4, 1e-4)
+        common = RangeFit(self._scale, float(self._offsets.sum()) / max(len(fits), 1), 1e-4, 1e-4)
         return Calibration(common, dict(zip(self._names, fits, strict=True)))
 
     def ping(self, pose: Pose) -> list[Ping]:

@@ -1,0 +1,70 @@
+import pytest
+
+from beacon_localization.errors import InputError
+from beacon_localization.files.tables import Table, as_text
+from beacon_localization.files.tracks import read_track
+
+CLEAN = "true,measured,beacon\n1.0,1.15,A1\n2.5,2.65,A1\n"
+
+
+def read(tmp_path, text):
+    (tmp_path / "table.csv").write_bytes(text.encode())
+    table = Table(
+        tmp_path / "table.csv", {"true": "true", "measured": "measured"}, {"beacon": "beacon"}
+    )
+    return (
+        table.metres("true", None).tolist(),
+        table.metres("measured", None).round(6).tolist(),
+        table.texts("beacon"),
+    )
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , ").replace("true", "TRUE"),
+        "sep=;\n" + CLEAN.replace(",", ";"),
+        "Tape test, lab 2\n\n" + CLEAN.replace("A1\n2", "A1\n,,\n\n2"),
+        CLEAN + "Mean,1.9,\nTotal,3.8\n",
+        CLEAN + "1.75,1.9,Average\n",
+        CLEAN + "3.5,3.8,Total\n",
+        'true,measured,beacon\n"1,0","1,15",A1\n"2,5","2,65",A1\n',
+        "Beacon,True (cm),Measured [mm]\nA1,100,1150\nA1,250,2650\nmean,175,1900\n",
+    ],
+)
+def test_a_table_as_people_save_it(tmp_path, text):
+    assert read(tmp_path, text) == ([1.0, 2.5], [1.15, 2.65], ["A1", "A1"])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        ("true,measured\n", "no rows"),
+        (CLEAN.replace("measured", "mesured"), "did you mean 'mesured'"),
+        (CLEAN.replace(".", ","), "line 2 has more cells"),
+        (CLEAN.replace("2.65", "2.6x"), "line 3: '2.6x' is not a number"),
+        ("true (mm);measured (mm);beacon\n1.000;1.150;A\n", "thousands"),
+        ("true,true,measured\n1,2,3\n", "two columns"),
+    ],
+)
+def test_an_ambiguous_table_is_refused_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text)
+
+
+def test_a_formula_stays_text():
+    assert as_text("=1+1") == "'=1+1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["# t x y\n1 2 3 0 0 0 1 0\n2 2 3 0 0 0 1 0\n", "T;X;Y;Yaw\n1;2;3;3,14159\n2;2;3;3,14159\n"],
+)
+def test_a_true_path(tmp_path, text):
+    (tmp_path / "truth").write_text(text)
+    assert read_track(tmp_path / "truth")[1] == pytest.approx((2, 2, 3, 3.14159), abs=1e-4)

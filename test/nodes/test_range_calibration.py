@@ -1,0 +1,124 @@
+"""These need no tf2_msgs."""
+
+import math
+import signal
+import subprocess
+import sys
+
+import pytest
+from support.ros import Graph
+
+from rclpy.parameter import Parameter
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import JointState, Range
+from std_msgs.msg import Float64, Header, String
+
+from beacon_localization.errors import InputError
+from beacon_localization.files.calibration_file import parse_calibration, read_calibration
+from beacon_localization.nodes import range_calibration
+from beacon_localization.nodes.range_calibration import RangeCalibrationNode
+from beacon_localization.nodes.shell import LATCHED
+
+COMMAND = [sys.executable, "-m", "beacon_localization.nodes.range_calibration", "--ros-args"]
+
+
+@pytest.fixture
+def graph():
+    with Graph() as graph:
+        yield graph
+
+
+def send(graph, topic, message, qos=100):
+    """Repeats until the corrected ranges come, and returns them by beacon."""
+    heard = graph.listen(Range, "ranges/corrected")
+    graph.spin(0.05)
+    heard.clear()
+    graph.until(lambda: graph.publish(topic, message, qos) or graph.spin(0.05) or heard)
+    return {one.header.frame_id: one.range for one in heard}
+
+
+@pytest.mark.parametrize("qos", [100, qos_profile_sensor_data])
+def test_case_26_ranges_are_corrected_from_any_publisher(graph, tmp_path, qos):
+    (file := tmp_path / "c.yaml").write_text(
+        "ranges: {scale: 1.1, offset: 0.2, beacons: {0x10: {offset: -0.1}}}"
+    )
+    graph.start(RangeCalibrationNode, calibration=str(file))
+    for beacon, raw, true in (("A", 2.4, 2.0), ("16", 2.1, 2.0), ("A", 0.0, math.nan)):
+        found = send(graph, "ranges", Range(header=Header(frame_id=beacon), range=raw), qos)
+        assert found == {beacon: pytest.approx(true, nan_ok=True)}
+    records = graph.listen(String, "calibration", LATCHED)
+    graph.until(lambda: records)
+    assert parse_calibration(records[0].data) == read_calibration(file)
+
+
+def test_case_26_a_silent_topic_is_named(graph):
+    graph.start(RangeCalibrationNode, "/a")
+    graph.until(lambda: graph.said("no messages on /a/ranges"))
+
+
+def test_a_preset_with_a_topic_for_each_beacon(graph):
+    graph.start(RangeCalibrationNode, driver="dwm1001_tiers")
+    for beacon in ("AN0", "AN1"):
+        assert send(graph, f"dwm1001/tag/robot/to/anchor/{beacon}/distance", Float64(data=3.5)) == {
+            beacon: 3.5
+        }
+
+
+def test_any_type_by_field_paths(graph):
+    graph.start(
+        RangeCalibrationNode,
+        range_topic="radio",
+        id_field="name[]",
+        range_field="position[]",
+        range_unit="mm",
+        latency=0.25,
+    )
+    message = JointState(name=["A", "B"], position=[1500.0, 2500.0])
+    message.header.stamp.sec = 9
+    assert send(graph, "radio", message) == {"A": 1.5, "B": 2.5}
+    assert graph.heard["ranges/corrected"][0].header.stamp.nanosec == 750_000_000
+
+
+def test_samples_are_collected_fitted_and_applied(graph, tmp_path, monkeypatch):
+    monkeypatch.setattr(range_calibration, "COLLECT_SECONDS", 60.0)
+    node = graph.start(RangeCalibrationNode, calibration=str(tmp_path / "c.yaml"))
+    assert not graph.call("range_calibration/collect").success
+    for true in (1, 3.0, 5.0):
+        node.set_parameters([Parameter("known_distance", value=true)])
+        assert graph.call("range_calibration/collect").success
+        send(graph, "ranges", Range(header=Header(frame_id="A"), range=1.04 * true + 0.1))
+    assert "scale 1.0400" in graph.call("range_calibration/fit").message
+    assert read_calibration(tmp_path / "c.yaml").ranges.offset == pytest.approx(0.1, abs=1e-4)
+    assert send(graph, "ranges", Range(header=Header(frame_id="A"), range=2.18))[
+        "A"
+    ] == pytest.approx(2.0, abs=1e-4)
+
+
+def test_case_27_parameters_are_described_and_checked(graph):
+    node = graph.start(RangeCalibrationNode, latency=1)
+    assert node.settings.latency == 1.0
+    assert all(node.describe_parameter(name).description for name in vars(node.settings))
+    with pytest.raises(InputError, match="'latancy'; did you mean 'latency'"):
+        graph.start(RangeCalibrationNode, latancy=0.1)
+
+
+def test_a_wrong_parameter_ends_the_process_with_one_message():
+    done = subprocess.run(
+        [*COMMAND, "-p", "driver:=pozix"], capture_output=True, text=True, timeout=60
+    )
+    assert done.returncode == 1
+    assert done.stderr.splitlines() == [
+        "error: range_calibration: unknown driver 'pozix'; did you mean 'pozyx'?"
+    ]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM])
+def test_the_process_works_and_stops_cleanly(graph, ending):
+    with subprocess.Popen(COMMAND, stderr=subprocess.PIPE) as node:
+        try:
+            assert send(graph, "ranges", Range(header=Header(frame_id="A"), range=2.0)) == {
+                "A": 2.0
+            }
+        finally:
+            node.send_signal(ending)
+        assert (node.wait(30), node.stderr.read()) == (0, b"")

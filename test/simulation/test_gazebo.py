@@ -1,0 +1,74 @@
+"""One real Gazebo run, and that nothing outlives one."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from support.commands import beaconloc
+
+from beacon_localization.files.model_file import read_model
+from support.paths import ROOT
+
+pytest.importorskip("gz")
+pytestmark = pytest.mark.skipif(not shutil.which("gz"), reason="Gazebo is not installed")
+SIM = [sys.executable, "-m", "beacon_localization.cli.sim", "--config", ROOT / "config"]
+
+
+def test_a_turtlebot_is_localized_and_docks(tmp_path):
+    subprocess.run(
+        [*SIM, "--out", tmp_path, "--distance", "10", "--target", "dock"], check=True, timeout=900
+    )
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    error = summary["error"]
+    assert summary["driven"] >= 15
+    assert error["filtered"]["position_rmse"] <= 0.02 < error["odometry"]["position_rmse"]
+    assert error["filtered"]["heading_rmse"] <= 0.0175
+    assert summary["replay_against_live_rms"] <= 0.01
+    assert summary["stop_error"] <= 0.02
+
+    paths = "{range_topic: ranges/with_powers, range_field: point.x, rx_power_field: point.y, first_path_power_field: point.z}"
+    (tmp_path / "robot.yaml").write_text(f"/**:\n  ros__parameters: {paths}")
+    files = {"site": "site.yaml", "params": "robot.yaml", "out": "model.yaml"}
+    beaconloc(
+        "nlos",
+        "train",
+        tmp_path / "bag",
+        *(f"--{key}={tmp_path / file}" for key, file in files.items()),
+    )
+    model = read_model(tmp_path / "model.yaml")
+    assert model.score([-90, 11, 1.6]) > 0 > model.score([-86, 3, 1.6])
+
+
+def running_in(folder):
+    def mentions(process):
+        try:
+            return str(folder).encode() in (process / "environ").read_bytes()
+        except OSError:
+            return False
+
+    return [int(process.name) for process in Path("/proc").glob("[0-9]*") if mentions(process)]
+
+
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_the_command(tmp_path, ending):
+    with subprocess.Popen(
+        [*SIM, "--out", tmp_path, "--sensors", "ranges,wheels"],
+        env=os.environ | {"MARK": str(tmp_path)},
+    ) as sim:
+        while not (tmp_path / "logs/gazebo.log").exists():
+            assert sim.poll() is None
+            time.sleep(0.2)
+        time.sleep(2.0)
+        assert len(running_in(tmp_path)) >= 7
+        sim.send_signal(ending)
+    deadline = time.monotonic() + 10
+    while running_in(tmp_path) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    assert sim.returncode != 0
+    assert running_in(tmp_path) == []

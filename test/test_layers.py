@@ -1,0 +1,66 @@
+"""Imports point down only."""
+
+import ast
+
+import pytest
+
+from support.paths import ROOT
+
+SOURCE = ROOT / "src/beacon_localization"
+LAYERS = [
+    {"errors", "estimation"},
+    {"geometry", "site", "events", "record", "settings", "scoring"},
+    {"models", "perception"},
+    {"localizer"},
+    {"calibration"},
+    {"messages"},
+    {"files", "pipeline"},
+    {"nodes", "simulation", "cli"},
+]
+HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+FILES = [file for file in sorted(SOURCE.rglob("*.py")) if file.name != "__init__.py"]
+OFFLINE = {"rosbags", "mcap", "typer", "tqdm", "matplotlib"}
+
+
+def imports(file):
+    """The files of ours that a file imports, and the other packages."""
+    ours, others = set(), set()
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.ImportFrom) and node.level:
+            base = file.parents[node.level - 1].joinpath(*(node.module or "").split("."))
+            ours |= {
+                path.with_suffix(".py")
+                for path in (base, *(base / alias.name for alias in node.names))
+            }
+        elif isinstance(node, ast.ImportFrom | ast.Import):
+            others |= {getattr(node, "module", alias.name).split(".")[0] for alias in node.names}
+    return ours & set(FILES), others
+
+
+def layer(file):
+    return HEIGHT[file.relative_to(SOURCE).parts[0].removesuffix(".py")]
+
+
+def test_imports_point_down():
+    for file in FILES:
+        ours, others = imports(file)
+        assert all(layer(other) <= layer(file) for other in ours), file
+        shell_only = {
+            name
+            for name in others
+            if name in ("rclpy", "gz", "matplotlib") or name.endswith("_msgs")
+        }
+        assert layer(file) == len(LAYERS) - 1 or not shell_only, file
+
+
+@pytest.mark.parametrize("start", ["nodes/*.py", "simulation/*_node.py", "simulation/scenario.py"])
+def test_the_nodes_need_no_offline_library_and_never_see_the_truth(start):
+    reached, unread = set(), set(SOURCE.glob(start))
+    while unread:
+        reached.add(file := unread.pop())
+        ours, others = imports(file)
+        assert not others & OFFLINE, file
+        unread |= ours - reached
+    assert start.startswith("simulation") or not any(
+        file.parent.name == "simulation" for file in reached
+    )
