@@ -7,7 +7,6 @@ from functools import cache
 import numpy as np
 
 from beacon_localization.events import Odometry, Range
-from beacon_localization.geometry import Pose
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.scoring import Path, errors
 from beacon_localization.site import Landmark
@@ -84,9 +83,9 @@ def carried(recording):
     return recording.site, events, np.vstack([recording.truth[stamps <= before.stamp], later])
 
 
-def mistyped(recording, beacon="108", slip=Pose(1.0, 0.0)):
+def mistyped(recording, beacon="108", slip=(1.0, 0.0)):
     x, y, z = recording.site.beacons[beacon].position
-    beacons = recording.site.beacons | {beacon: Landmark((x + slip.x, y + slip.y, z))}
+    beacons = recording.site.beacons | {beacon: Landmark((x + slip[0], y + slip[1], z))}
     return replace(recording.site, beacons=beacons), recording.events(), recording.truth
 
 

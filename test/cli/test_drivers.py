@@ -31,12 +31,33 @@ LINKTRACK = (
 # Package, type, its other fields, its array or None, the element's fields; and an element's values.
 RADIOS = {
     "linktrack": (LINKTRACK, lambda e: {"id": int(e.beacon), "dis": e.distance}),
-    "marvelmind": (("marvelmind_ros2_msgs", "BeaconDistance", "", None, "uint8 address_beacon\nfloat64 distance_m"), lambda e: {"address_beacon": int(e.beacon), "distance_m": e.distance}),
-    "pozyx": (("gtec_msgs", "Ranging", "", None, "int16 anchor_id\nint32 range\nfloat64 rss"), lambda e: {"anchor_id": int(e.beacon), "range": round(e.distance * 1000)}),
-    "dwm1001_ctu": (("dwm1001_ros_interfaces", "UWBMeas", "", "measurements", "string id\nfloat32 dist"), lambda e: {"id": e.beacon, "dist": e.distance}),
-    "mrpt": (("mrpt_msgs", "ObservationRangeBeacon", HEADER, "sensed_data", "float64 range\nint32 id"), lambda e: {"id": int(e.beacon), "range": e.distance}),
-    "dwm1001_tiers": (("std_msgs", "Float64", "", None, "float64 data"), lambda e: {"data": e.distance}),
-}  # fmt: skip
+    "marvelmind": (
+        (
+            "marvelmind_ros2_msgs",
+            "BeaconDistance",
+            "",
+            None,
+            "uint8 address_beacon\nfloat64 distance_m",
+        ),
+        lambda e: {"address_beacon": int(e.beacon), "distance_m": e.distance},
+    ),
+    "pozyx": (
+        ("gtec_msgs", "Ranging", "", None, "int16 anchor_id\nint32 range\nfloat64 rss"),
+        lambda e: {"anchor_id": int(e.beacon), "range": round(e.distance * 1000)},
+    ),
+    "dwm1001_ctu": (
+        ("dwm1001_ros_interfaces", "UWBMeas", "", "measurements", "string id\nfloat32 dist"),
+        lambda e: {"id": e.beacon, "dist": e.distance},
+    ),
+    "mrpt": (
+        ("mrpt_msgs", "ObservationRangeBeacon", HEADER, "sensed_data", "float64 range\nint32 id"),
+        lambda e: {"id": int(e.beacon), "range": e.distance},
+    ),
+    "dwm1001_tiers": (
+        ("std_msgs", "Float64", "", None, "float64 data"),
+        lambda e: {"data": e.distance},
+    ),
+}
 
 
 def corners(bag, sighting):
@@ -63,10 +84,37 @@ def pose(bag, sighting):
 
 
 DETECTORS = {
-    "apriltag_ros": (("apriltag_msgs", "AprilTagDetectionArray", HEADER, "detections", "int32 id\ngeometry_msgs/Point[4] corners"), corners),
-    "aruco_opencv": (("aruco_opencv_msgs", "ArucoDetection", HEADER, "markers", "uint16 marker_id\ngeometry_msgs/Pose pose"), pose),
-    "landmark_msgs": (("landmark_msgs", "LandmarkArray", HEADER, "landmarks", "int32 id\nfloat32 range\nfloat32 bearing"), lambda _, s: {"id": int(s.marker), "range": s.distance, "bearing": s.bearing}),
-}  # fmt: skip
+    "apriltag_ros": (
+        (
+            "apriltag_msgs",
+            "AprilTagDetectionArray",
+            HEADER,
+            "detections",
+            "int32 id\ngeometry_msgs/Point[4] corners",
+        ),
+        corners,
+    ),
+    "aruco_opencv": (
+        (
+            "aruco_opencv_msgs",
+            "ArucoDetection",
+            HEADER,
+            "markers",
+            "uint16 marker_id\ngeometry_msgs/Pose pose",
+        ),
+        pose,
+    ),
+    "landmark_msgs": (
+        (
+            "landmark_msgs",
+            "LandmarkArray",
+            HEADER,
+            "landmarks",
+            "int32 id\nfloat32 range\nfloat32 bearing",
+        ),
+        lambda _, s: {"id": int(s.marker), "range": s.distance, "bearing": s.bearing},
+    ),
+}
 
 
 def replay(folder, trip, form, values, parameters):
@@ -158,7 +206,8 @@ def test_the_real_landmark_bag_by_configuration_alone(tmp_path):
     (folder := tmp_path / "landmark_msgs/msg").mkdir(parents=True)
     (folder / "LandmarkArray.msg").write_text(f"{HEADER}Landmark[] landmarks")
     (folder / "Landmark.msg").write_text(
-        "int32 id\nint32 hamming\nfloat32 goodness\nfloat32 decision_margin\nfloat32 range\nfloat32 bearing"
+        "int32 id\nint32 hamming\nfloat32 goodness\nfloat32 decision_margin\nfloat32 "
+        "range\nfloat32 bearing"
     )
     given = yaml.safe_load((DATA / "turtlebot3/landmarks.yaml").read_text())["landmarks"]
     markers = {
@@ -179,7 +228,7 @@ def test_the_real_landmark_bag_by_configuration_alone(tmp_path):
         "--out",
         tmp_path,
     ]
-    with pytest.raises(InputError, match="landmark_msgs/msg/LandmarkArray.*--msg"):
+    with pytest.raises(InputError, match=r"landmark_msgs/msg/LandmarkArray.*--msg"):
         beaconloc(*words)
     beaconloc(*words, "--msg", folder.parent)
     summary = json.loads((tmp_path / "summary.json").read_text())

@@ -98,7 +98,9 @@ ranges:
   offset: 0.1
   scale_sigma: 0.002
   offset_sigma: 0.01
-  beacons: {'0042': {scale: 1.03, offset: 0.2, scale_sigma: 0.003, offset_sigma: 0.02}, A1: {offset: 0.3}}
+  beacons:
+    '0042': {scale: 1.03, offset: 0.2, scale_sigma: 0.003, offset_sigma: 0.02}
+    A1: {offset: 0.3}
 wheels: {scale: {value: 0.99, sigma: 0.002}}
 noise: {turn_from_turn: 0.05}
 """

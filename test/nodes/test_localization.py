@@ -253,7 +253,8 @@ def test_scans_become_lines(graph):
 @pytest.mark.parametrize("qos", [10, NEWEST])
 def test_a_target_in_an_image_becomes_a_dock_pose(graph, tmp_path, qos):
     (site := tmp_path / "site.yaml").write_text(
-        "markers: {7: {position: [0, 0, 0.1], facing: 0, size: 0.2}}\ntargets: {dock: {marker: 7, standoff: 0.4}}"
+        "markers: {7: {position: [0, 0, 0.1], facing: 0, size: 0.2}}\ntargets: "
+        "{dock: {marker: 7, standoff: 0.4}}"
     )
     graph.start(MarkerDetectionNode, site=str(site))
     graph.start(LocalizationNode, site=str(site), camera_offset=[0.1, 0.0, 0.1])

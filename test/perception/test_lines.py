@@ -62,7 +62,8 @@ def test_case_36_people_do_not_move_the_walls(seed):
     legs = [rectangle(spot - 0.06, spot + 0.06) for spot in spots if np.abs(spot).max() > 0.4]
     ends = long_ones(scan_of(np.concatenate([ROOM, *legs]), seed=seed))
     assert len(ends) >= 4
-    assert off_wall(ends, ROOM) < 0.03
+    whole_lines = ROOM + 0.5 * (ROOM - ROOM[:, ::-1])
+    assert off_wall(ends, whole_lines) < 0.02
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,6 @@
-"""Images to sightings. Messages are read by field name, so plain objects serve as their carriers."""
+"""Images to sightings. Messages are read by field name, so plain objects serve as their
+carriers.
+"""
 
 import math
 from types import SimpleNamespace as Fields

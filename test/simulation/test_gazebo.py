@@ -32,7 +32,10 @@ def test_a_turtlebot_is_localized_and_docks(tmp_path):
     assert summary["replay_against_live_rms"] <= 0.01
     assert summary["stop_error"] <= 0.02
 
-    paths = "{range_topic: ranges/with_powers, range_field: point.x, rx_power_field: point.y, first_path_power_field: point.z}"
+    paths = (
+        "{range_topic: ranges/with_powers, range_field: point.x, "
+        "rx_power_field: point.y, first_path_power_field: point.z}"
+    )
     (tmp_path / "robot.yaml").write_text(f"/**:\n  ros__parameters: {paths}")
     files = {"site": "site.yaml", "params": "robot.yaml", "out": "model.yaml"}
     beaconloc(

@@ -21,7 +21,8 @@ def write_map(folder, walls, resolution=0.05):
     cv2.floodFill(image, None, tuple(seed.tolist()), 254)
     cv2.imwrite(str(folder / "map.pgm"), image[::-1])
     (folder / "map.yaml").write_text(
-        f"image: map.pgm\nmode: trinary\nresolution: {resolution}\norigin: [{low[0]}, {low[1]}, 0]\n"
+        f"image: map.pgm\nmode: trinary\nresolution: {resolution}\n"
+        f"origin: [{low[0]}, {low[1]}, 0]\n"
         "negate: 0\noccupied_thresh: 0.65\nfree_thresh: 0.25\n"
     )
     return folder / "map.yaml"

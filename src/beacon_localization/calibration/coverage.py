@@ -47,17 +47,20 @@ def weaknesses(site: Site) -> list[str]:
         length, width = np.linalg.svd(spots - spots.mean(axis=0), compute_uv=False)
         if width < 0.1 * length:
             found.append(
-                "the beacons stand nearly in a row, so a place and its mirror image look alike; move one well off that line"
+                "the beacons stand nearly in a row, so a place and its mirror image "
+                "look alike; move one well off that line"
             )
         if (share := float(np.mean(coverage(site).errors > WEAK))) > 0.05:
             found.append(
-                f"on {share:.0%} of the floor one fix errs by over {WEAK} m; spread the beacons round it"
+                f"on {share:.0%} of the floor one fix errs by over {WEAK} m; spread the "
+                "beacons round it"
             )
         if len(np.unique(spots.round(2), axis=0)) < len(spots):
             found.append("two beacons have the same x and y")
     if 0 < len(spots) < 4:
         found.append(
-            f"with {len(spots)} beacon(s), a blocked or misplaced one cannot be noticed; use at least four"
+            f"with {len(spots)} beacon(s), a blocked or misplaced one cannot be noticed; "
+            "use at least four"
         )
     if not (site.beacons or site.markers):
         found.append(

@@ -55,7 +55,8 @@ def match(walls: Array, grid: Grid) -> Match:
         distinct = apart > 0.3 or abs(wrap(other.pose.yaw - best.pose.yaw)) > 0.15
         if distinct and (best.share - other.share) * len(points) * SPACING < MARGIN:
             raise InputError(
-                f"the match to the map is ambiguous: {best.share:.0%} of the walls fit in one place "
+                f"the match to the map is ambiguous: {best.share:.0%} of the walls fit "
+                "in one place "
                 f"and {other.share:.0%} in another. Drive past something that has no twin, or pin "
                 "the frame with --known"
             )

@@ -201,7 +201,9 @@ class Problem:
         columns, zeros = np.empty((len(links), len(sigmas)), dtype=int), [0.0] * len(sigmas)
         for link in np.unique(links):
             own, table = links == link, {}
-            for before, stride in pairwise([-np.inf, *np.unique(strides[own]).tolist()]):
+            for before, stride in pairwise(
+                [-2 * FORGOTTEN_STRIDES, *np.unique(strides[own]).tolist()]
+            ):
                 if stride - before > FORGOTTEN_STRIDES:
                     table[stride] = self._unknowns(zeros, firsts[stride])
                     self._priors += zip(table[stride], zeros, sigmas, strict=True)

@@ -84,7 +84,9 @@ def _stations(true: Array, measured: Array, names: Array) -> Stations:
 
 
 def _fit(stations: Stations) -> Calibration:
-    """One scale, and an offset for each beacon. A beacon gets its own scale where that stands out."""
+    """One scale, and an offset for each beacon. A beacon gets its own scale where that
+    stands out.
+    """
     names = np.unique(stations.beacons)
     members = stations.beacons[:, None] == names
     scaled = any(np.ptp(stations.true[own]) >= MIN_SPAN for own in members.T)

@@ -145,7 +145,9 @@ class Surveyor:
         return groups
 
     def _place(self, anew: bool) -> None:
-        """Place what can now be placed; or, `anew`, read each marker's facing off the final path."""
+        """Place what can now be placed; or, `anew`, read each marker's facing off the final
+        path.
+        """
         for (block, name), group in self._heard().items():
             if ((block, name) in self._marks) != anew:
                 continue
@@ -285,7 +287,9 @@ class Surveyor:
         return Survey(site, replace(record, ranges=ranges), wall_sigmas, notes)
 
     def _shape_sigmas(self, problem: Problem) -> tuple[dict[tuple[str, str], float], Array]:
-        """Each landmark's and wall's uncertainty, less the shift and turn that all of them share."""
+        """Each landmark's and wall's uncertainty, less the shift and turn that all of them
+        share.
+        """
         columns, rows, points = [], [], []
 
         def add(column: int, spot: complex, direction: complex) -> None:

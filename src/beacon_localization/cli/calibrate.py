@@ -78,7 +78,8 @@ def calibrate(
         else ()
     ):
         print(
-            f"{name}: scale {own.scale:.4f} ± {own.scale_sigma:.4f}, offset {own.offset:+.3f} ± {own.offset_sigma:.3f} m"
+            f"{name}: scale {own.scale:.4f} ± {own.scale_sigma:.4f}, offset "
+            f"{own.offset:+.3f} ± {own.offset_sigma:.3f} m"
         )
     for finding in calibration_findings(record):
         print(f"- {finding}")

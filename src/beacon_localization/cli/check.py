@@ -67,7 +67,8 @@ def check(
     elif len(place.beacons) >= 2:
         write_whole(out, png(_accuracy_map(place)))
         print(
-            f"one fix errs by {np.median(coverage(place).errors):.2f} m at the median place; the map is {out}"
+            f"one fix errs by {np.median(coverage(place).errors):.2f} m at the median "
+            f"place; the map is {out}"
         )
     print("To change:" if advice else "Nothing to change.")
     for text in advice:
@@ -114,12 +115,14 @@ def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
         (
             "ranges",
             site.beacons or not roles & {"sightings"},
-            "no ranges are read; record the radio's topic, and set driver, or range_topic and its fields",
+            "no ranges are read; record the radio's topic, and set driver, or "
+            "range_topic and its fields",
         ),
         (
             "sightings",
             site.markers,
-            "the site has markers, but there are no images or sightings; record them, or set image_topic",
+            "the site has markers, but there are no images or sightings; record them, "
+            "or set image_topic",
         ),
         (
             "lines",
@@ -155,7 +158,10 @@ def _ids(playback: Playback, site: Site) -> Iterator[str]:
             yield f"in the site, but never heard: {name} {', '.join(sorted(silent)[:MAX_LISTED])}"
         typical = float(np.median([event.distance for event in own]))
         if marks and typical > 3.0 * np.hypot(*np.ptp(site.points(), axis=0)) + 30.0:
-            yield f"a typical range is {typical:.0f} m, which the site cannot hold; set range_unit to cm or mm"
+            yield (
+                f"a typical range is {typical:.0f} m, which the site cannot hold; set "
+                "range_unit to cm or mm"
+            )
 
 
 def _accuracy_map(site: Site) -> Figure:

@@ -83,7 +83,8 @@ def play(playback: Playback) -> None:
         counts = [f"{n} {source} {outcome}" for (source, outcome), n in stage.log.counts.items()]
         causes = "; ".join([*stage.log.notices[:6], ", ".join(counts)])
         raise InputError(
-            f"{bag.path}: no fix, which takes ranges to two beacons, a marker or initialpose. {causes}"
+            f"{bag.path}: no fix, which takes ranges to two beacons, a marker or "
+            f"initialpose. {causes}"
         )
 
 

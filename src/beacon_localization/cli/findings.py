@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,18 +12,55 @@ from ..estimation.least_squares import robust_sigma
 from ..localizer.log import Log
 from ..record import Calibration, Known
 
-# Block, state, its value when nothing is wrong, the least worth saying, its printed unit, and the
-# sentences for more and for less.
-SENSOR_FINDINGS = (
-    ("wheels", "scale", 1.0, 0.005, 100, "the wheels carry the robot {:.1f}% {} than the odometry says", "further", "less far"),
-    ("steering", "turn_scale", 1.0, 0.01, 100, "the robot turns {:.1f}% {} than the odometry says", "more", "less"),
-    ("steering", "drift_per_metre", 0.0, 0.003, 180 / math.pi, "the robot veers {:.1f}° a metre to the {} of its odometry", "left", "right"),
-    ("radio", "time_offset", 0.0, 0.1, 1, "the odometry runs {:.2f} s {} the ranges", "ahead of", "behind"),
-    ("camera", "time_offset", 0.0, 0.1, 1, "the odometry runs {:.2f} s {} the sightings", "ahead of", "behind"),
-    ("camera", "scale", 1.0, 0.01, 100, "markers are seen {:.1f}% too {}; check their size", "far", "near"),
-    ("camera", "mounting_angle", 0.0, 0.01, 180 / math.pi, "the camera is turned {:.1f}° to the {}", "left", "right"),
-    ("scanner", "mounting_angle", 0.0, 0.01, 180 / math.pi, "the lidar is turned {:.1f}° to the {}", "left", "right"),
-)  # fmt: skip
+DEGREES = 180 / math.pi
+
+
+class Wording(NamedTuple):
+    """A sentence about a value that lies at least `least` from `normal`, printed times `unit`."""
+
+    normal: float
+    least: float
+    unit: float
+    sentence: str
+    more: str = "left"
+    less: str = "right"
+
+    def say(self, known: Known) -> Iterator[str]:
+        excess = known.value - self.normal
+        if abs(excess) > max(self.least, 3.0 * known.sigma):
+            yield self.sentence.format(
+                abs(excess) * self.unit, self.more if excess > 0 else self.less
+            )
+
+
+RADIO_SCALE = Wording(1.0, 0.005, 100, "the radios read {:.1f}% {}", "long", "short")
+BEACON_OFFSET = Wording(0.0, 0.03, 100, "reads {:.0f} cm {}", "long", "short")
+SENSOR_WORDING = {
+    ("wheels", "scale"): Wording(
+        1.0, 0.005, 100, "the robot goes {:.1f}% {} than its odometry says", "further", "less far"
+    ),
+    ("steering", "turn_scale"): Wording(
+        1.0, 0.01, 100, "the robot turns {:.1f}% {} than its odometry says", "more", "less"
+    ),
+    ("steering", "drift_per_metre"): Wording(
+        0.0, 0.003, DEGREES, "the robot veers {:.1f}° a metre to the {} of its odometry"
+    ),
+    ("radio", "time_offset"): Wording(
+        0.0, 0.1, 1, "the odometry runs {:.2f} s {} the ranges", "ahead of", "behind"
+    ),
+    ("camera", "time_offset"): Wording(
+        0.0, 0.1, 1, "the odometry runs {:.2f} s {} the sightings", "ahead of", "behind"
+    ),
+    ("camera", "scale"): Wording(
+        1.0, 0.02, 100, "markers are seen {:.1f}% too {}; check their size", "far", "near"
+    ),
+    ("camera", "mounting_angle"): Wording(
+        0.0, 0.01, DEGREES, "the camera is turned {:.1f}° to the {}"
+    ),
+    ("scanner", "mounting_angle"): Wording(
+        0.0, 0.01, DEGREES, "the lidar is turned {:.1f}° to the {}"
+    ),
+}
 
 
 def by_landmark(residuals: Sequence[Residual]) -> dict[str, list[Residual]]:
@@ -68,27 +105,12 @@ def findings(smoothed: Smoothed, log: Log) -> list[str]:
 
 def calibration_findings(calibration: Calibration) -> Iterator[str]:
     common = calibration.ranges
-    yield from _say(
-        Known(common.scale, common.scale_sigma),
-        1.0,
-        0.005,
-        100,
-        "the radios read {:.1f}% {}",
-        "long",
-        "short",
-    )
+    yield from RADIO_SCALE.say(Known(common.scale, common.scale_sigma))
     for beacon, fit in calibration.beacons.items():
-        offset = Known(fit.offset, math.hypot(fit.offset_sigma, common.offset_sigma))
-        for text in _say(offset, 0.0, 0.03, 100, "reads {:.0f} cm {}", "long", "short"):
+        for text in BEACON_OFFSET.say(
+            Known(fit.offset, max(fit.offset_sigma, common.offset_sigma))
+        ):
             yield f"beacon {beacon} {text}"
-    for block, state, *wording in SENSOR_FINDINGS:
+    for (block, state), wording in SENSOR_WORDING.items():
         if known := calibration.sensors.get(block, {}).get(state):
-            yield from _say(known, *wording)  # type: ignore[arg-type]
-
-
-def _say(
-    known: Known, normal: float, least: float, unit: float, sentence: str, more: str, less: str
-) -> Iterator[str]:
-    excess = known.value - normal
-    if abs(excess) > max(least, 3.0 * known.sigma):
-        yield sentence.format(abs(excess) * unit, more if excess > 0 else less)
+            yield from wording.say(known)

@@ -102,7 +102,8 @@ def classify(
         ]
         writer.writerow([*cells, "" if np.isnan(score) else int(score > 0)])
     print(
-        f"{(scores > 0).sum()} of {len(scores)} ranges are blocked; {write_keeping(out, text.getvalue())}"
+        f"{(scores > 0).sum()} of {len(scores)} ranges are blocked; "
+        f"{write_keeping(out, text.getvalue())}"
     )
 
 
@@ -142,7 +143,8 @@ def _from_residuals(playback: Playback) -> tuple[Array, Array]:
     ranges, received, first_path, errors = np.reshape(found, (-1, 4)).T
     if not np.isfinite(received + first_path).any():
         raise InputError(
-            f"{playback.bag.path}: the ranges have no powers; set rx_power_field and first_path_power_field"
+            f"{playback.bag.path}: the ranges have no powers; set rx_power_field and "
+            "first_path_power_field"
         )
     sigmas = errors / robust_sigma(errors[errors < 0])  # Only the short side is free of blocking.
     clear_cut = (sigmas > BLOCKED_SIGMAS) | (np.abs(sigmas) < CLEAR_SIGMAS)

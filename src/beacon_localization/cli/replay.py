@@ -115,7 +115,8 @@ def write_results(out: FilePath, run: Run, **other_paths: Path) -> dict[str, Any
 
 def print_summary(summary: dict[str, Any]) -> None:
     print(
-        f"{summary['poses']} poses over {summary['seconds']:.0f} s, {summary['localized_share']:.0%} "
+        f"{summary['poses']} poses over {summary['seconds']:.0f} s, "
+        f"{summary['localized_share']:.0%} "
         f"fit to navigate by; at the end: {summary['state']} {summary['reason']}".rstrip()
     )
     for source, outcomes in summary["readings"].items():

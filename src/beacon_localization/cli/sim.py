@@ -108,7 +108,8 @@ def _print(summary: dict[str, Any], out: FilePath) -> None:
     )
     print_summary(summary)
     print(
-        f"replaying the bag matches the live poses within {summary['replay_against_live_rms']:.4f} m RMS"
+        "replaying the bag matches the live poses within "
+        f"{summary['replay_against_live_rms']:.4f} m RMS"
     )
     if "stop_error" in summary:
         print(f"stopped {summary['stop_error']:.3f} m from the target")

@@ -89,7 +89,8 @@ def survey(
     for kind, marks in (("beacon", site.beacons), ("marker", site.markers)):
         for name, mark in marks.items():
             print(
-                f"{kind} {name}: {', '.join(f'{value:.2f}' for value in mark.position)} ± {mark.sigma:.2f} m"
+                f"{kind} {name}: {', '.join(f'{value:.2f}' for value in mark.position)} "
+                f"± {mark.sigma:.2f} m"
             )
     for (start, end), sigma in zip(site.walls.round(2).tolist(), found.wall_sigmas, strict=True):
         print(f"wall from {start} to {end} ± {sigma:.3f} m")
@@ -134,7 +135,8 @@ def _pinned(site: Site, given: Site) -> tuple[Pose, str]:
     misfit = math.sqrt(((frame.place(pairs[:, 0]) - pairs[:, 1]) ** 2).sum(axis=1).mean())
     return (
         frame,
-        f"that of the {len(pairs)} known positions, which the survey meets within {misfit:.2f} m RMS",
+        f"that of the {len(pairs)} known positions, which the survey meets within "
+        f"{misfit:.2f} m RMS",
     )
 
 

@@ -174,10 +174,10 @@ def trials(
     for name, place in sites:
         if len(place.beacons) < 2 or ("approach" in (table or ()) and not place.targets):
             raise InputError(f"{name}: trials need at least two beacons, and the approach a target")
-    runners = [
-        Runner(*pair, seeds)
-        for pair in sites or [(f"{group} layouts", group) for group in layouts or FAMILIES]
+    groups: list[tuple[str, Layout]] = [
+        (f"{group} layouts", group) for group in layouts or FAMILIES
     ]
+    runners = [Runner(name, layout, seeds) for name, layout in sites or groups]
     wanted = [("Layouts", _layouts(runners))] if sites else []
     wanted += [
         (run.name, TABLES[name](run))

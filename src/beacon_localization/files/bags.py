@@ -119,7 +119,9 @@ class Bag:
         return None
 
     def _typestores(self, connection: Connection) -> list[Any]:
-        """The bag's own definition; without one, Jazzy's and then Humble's, whose Range is shorter."""
+        """The bag's own definition; without one, Jazzy's and then Humble's, whose Range is
+        shorter.
+        """
         own, text = dict(self._definitions), connection.msgdef.data
         if text and connection.msgdef.format == MessageDefinitionFormat.MSG:
             own |= get_types_from_msg(text, connection.msgtype)

@@ -70,7 +70,9 @@ def _name_and_unit(heading: str) -> tuple[str, str]:
 
 
 class Table:
-    """The rows under the header that has the `numeric` columns. Both map our names to the user's."""
+    """The rows under the header that has the `numeric` columns. Both map our names to the
+    user's.
+    """
 
     def __init__(self, path: Path, numeric: Mapping[str, str], others: Mapping[str, str]) -> None:
         rows = read_rows(path)

@@ -23,14 +23,20 @@ class Hypothesis(NamedTuple):
     """The wheels turn but do not move the robot."""
     rough: bool = False
     """The odometry has lately been far worse than usual: a bump, a rug or a skid."""
+    resurveyed: bool = False
+    """The doubted beacon's place is estimated. Otherwise its ranges are only followed."""
     relocated: bool = False
     """It was started afresh from the measurements alone."""
     expires: float = math.inf
     """The time, and next the distance driven, after which it goes unless it is gaining."""
     expires_after: float = math.inf
 
+    def of_beacons(self) -> "Hypothesis":
+        """Only what it assumes of the beacons."""
+        return Hypothesis(self.doubted, resurveyed=self.resurveyed)
+
     def assumes_same(self, other: "Hypothesis") -> bool:
-        return self[:3] == other[:3]
+        return self[:4] == other[:4]
 
 
 class Bank:

@@ -83,7 +83,8 @@ class Clocks:
             if stamp < self._stamp:
                 raise ClockRestartedError
             self._log.notice(
-                f"{self._master}: the stamps went forward by {self._doubted[0] - self._stamp:.1f} s",
+                f"{self._master}: the stamps went forward by "
+                f"{self._doubted[0] - self._stamp:.1f} s",
                 key="forward",
             )
         self._doubted.clear()

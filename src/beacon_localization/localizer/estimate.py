@@ -9,7 +9,7 @@ import numpy as np
 from ..estimation.gaussian import Array
 from ..geometry import Pose
 
-FRAME_VARIANCE = np.diag([0.015**2, 0.015**2, 0.002**2])
+FRAME_VARIANCE = np.diag([0.0145**2, 0.0145**2, 0.002**2])
 """The survey error that all landmarks share. No measurement sees it, so it adds to every pose."""
 STAMP_SIGMA = 0.03
 """The same for the delay, in seconds, that all of a robot's stamps share."""

@@ -31,7 +31,7 @@ class Judge:
         pose, covariance = on_true_clock(self._tracker.bank, self._trail, stamp)
         status, reason = self._status(stamp, covariance, odometry is not None)
         if self._settings.estimator == "trilateration":
-            pose = self._snap(stamp, pose, covariance)
+            pose = self._snap(stamp, pose, covariance, status is Status.AMBIGUOUS)
         earlier = pose.then(self._trail.since(stamp - VELOCITY_SECONDS))
         covariance += unseen_variance(np.subtract(pose, earlier) / VELOCITY_SECONDS)
         if status is Status.LOST:
@@ -62,7 +62,7 @@ class Judge:
             return Status.STARTING, "the heading is unknown; drive half a metre"
         return Status.TRACKING, "the wheels are slipping" if bank.leader.stalled else ""
 
-    def _snap(self, stamp: float, pose: Pose, covariance: Array) -> Pose:
+    def _snap(self, stamp: float, pose: Pose, covariance: Array, ambiguous: bool) -> Pose:
         """The snapshot fix in place of the filter's position, in the covariance too."""
         ranges = self._snapshot.ranges(stamp - FIX_SECONDS, self._tracker.bank.leader.doubted)
         yaw = pose.yaw if covariance[2, 2] < 0.3**2 else None
@@ -70,9 +70,11 @@ class Judge:
         if fix is None:
             return pose
         covariance[:2, 2] = covariance[2, :2] = 0.0
-        if fix.mirror is None:
+        if fix.mirror is None or not ambiguous:
+            spots = [fix.position] if fix.mirror is None else [fix.position, fix.mirror]
+            x, y = min(spots, key=lambda spot: math.dist(spot, pose[:2])).tolist()
             covariance[:2, :2] = fix.covariance
-            return Pose(float(fix.position[0]), float(fix.position[1]), pose.yaw)
+            return Pose(x, y, pose.yaw)
         half = (fix.mirror - fix.position) / 2
         covariance[:2, :2] = fix.covariance + np.outer(half, half)
         x, y = (fix.position + half).tolist()

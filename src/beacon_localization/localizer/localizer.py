@@ -54,7 +54,9 @@ WHEELS_TIMEOUT = 1.2
 SETTLING_SECONDS = 1.0
 REVIEW_SECONDS = 0.09
 CALIBRATING_TRAVEL = 1.0
-"""Until the robot has driven this far, what looks like calibration is only the errors of one spot."""
+"""Until the robot has driven this far, what looks like calibration is only the errors of one
+spot.
+"""
 
 
 class Localizer:
@@ -73,7 +75,7 @@ class Localizer:
     ) -> None:
         self.settings = settings = settings or LocalizationSettings()
         self.site, self.journal, self.log = site, journal, log or Log()
-        terms = (*MOTION_TERMS, "acceleration")
+        terms: tuple[str, ...] = (*MOTION_TERMS, "acceleration")
         terms += ("slow_range",) * (bool(site.beacons) or site.is_unknown)
         terms += ("slow_marker_scale", "slow_marker_bearing") * (
             bool(site.markers) or site.is_unknown

@@ -83,7 +83,9 @@ class Snapshot:
     def around_beacons(
         self, since: float, without: str | None = None, agreeing: bool = False
     ) -> list[Gaussian]:
-        """One pose, or a mirrored pair, of unknown heading. With `agreeing`, only if the ranges do."""
+        """One pose, or a mirrored pair, of unknown heading. With `agreeing`, only if the
+        ranges do.
+        """
         fix = self.fix(self.ranges(since, without), None)
         if fix is None or (agreeing and fix.chi_square > 12.0):
             return []

@@ -14,7 +14,8 @@ from .state import POSE
 from .tracker import Tracker
 
 BLIND_SECONDS = 2.0
-AUDIT_METRES = 10.0
+AUDIT_METRES, WARM_UP_METRES = 12.0, 2.0
+"""An audit's rivals learn the calibration anew, and are not judged until they have."""
 HEADINGS = 8
 WIDE_HEADING = 0.8**2
 """A heading variance beyond which one tangent is not enough."""
@@ -22,14 +23,12 @@ WIDE_HEADING = 0.8**2
 # Log odds against the leader.
 CARRIED = -10.0
 MISPLACED = -8.0
-STALLING = -3.0
+STALLING = -4.5
 ROLLING = -3.5
 ROUGH = -1.0
 RECOVERED = -3.0
 FADING = -7.0
 HOPELESS = -30.0
-RELEARNING = 25.0
-"""What a rival may lose while it learns the calibration anew."""
 
 
 class Supervisor:
@@ -42,7 +41,7 @@ class Supervisor:
     def start(self, poses: Sequence[Gaussian]) -> None:
         """Replace every hypothesis by these poses."""
         first = len(self._bank.hypotheses)
-        self._seed(poses, Hypothesis(self._bank.leader.doubted), 0.0)
+        self._seed(poses, self._bank.leader.of_beacons(), 0.0)
         self._bank.keep(range(first, len(self._bank.hypotheses)))
         self._forgive()
 
@@ -88,6 +87,13 @@ class Supervisor:
         bank = self._bank
         if len(bank.hypotheses) == 1:
             return
+        for index, rival in enumerate(bank.hypotheses[1:], start=1):
+            if (
+                AUDIT_METRES - WARM_UP_METRES
+                < rival.expires_after - self._tracker.travel
+                < math.inf
+            ):
+                bank.log_odds[index] = MISPLACED - 2.0 * (bank.leader.doubted is None)
         best = int(bank.log_odds.argmax())
         if bank.log_odds[best] > 0.5:
             before = bank.leader
@@ -110,9 +116,7 @@ class Supervisor:
             expired = now > rival.expires or self._tracker.travel > rival.expires_after
             if rival.assumes_same(bank.leader) and distances[index] < 0.3:
                 bank.log_odds[0] = np.logaddexp(bank.log_odds[0], odds)
-            elif odds > (
-                FADING if expired else HOPELESS - RELEARNING * (rival.expires_after < math.inf)
-            ):
+            elif odds > (FADING if expired else HOPELESS):
                 keep.append(index)
         if len(keep) < len(bank.hypotheses):
             bank.keep(keep[:MAX_HYPOTHESES])
@@ -135,19 +139,19 @@ class Supervisor:
 
     def _watch_wheels(self, now: float, rolling: bool) -> None:
         leader = self._bank.leader
-        if rolling or leader.stalled:
-            # With nothing measured, a stall would explain any surprise afterwards.
-            blind = all(now - link.heard > BLIND_SECONDS for link in self._tracker.links.values())
-            other = Hypothesis(leader.doubted, stalled=not leader.stalled)
-            self._shadow(other, ROLLING if leader.stalled else STALLING, blind and other.stalled)
-            if blind and leader.stalled:
-                self._bank.log_odds[1:] += 0.3
-        if rolling:
-            self._shadow(
-                Hypothesis(leader.doubted, rough=True),
-                HOPELESS / 2 if leader.stalled else ROUGH,
-                leader.stalled,
-            )
+        if not (rolling or leader.stalled):
+            return
+        # With nothing measured, a stall would explain any surprise afterwards.
+        blind = all(now - link.heard > BLIND_SECONDS for link in self._tracker.links.values())
+        other = leader.of_beacons()._replace(stalled=not leader.stalled)
+        self._shadow(other, ROLLING if leader.stalled else STALLING, blind and other.stalled)
+        if blind and leader.stalled:
+            self._bank.log_odds[1:] += 0.3
+        rough = leader.of_beacons()._replace(rough=True)
+        if leader.stalled:
+            self._shadow(rough, HOPELESS / 2, restart=True)
+        else:
+            self._shadow(rough, ROUGH, restart=False)
 
     def _shadow(self, rival: Hypothesis, floor: float, restart: bool) -> None:
         """Page's test: a rival that starts again from the leader whenever it falls behind."""
@@ -188,7 +192,7 @@ class Supervisor:
         poses = self._snapshot.around_beacons(now - 1.5, doubted) or self._snapshot.around_marker(
             lambda name: name in links and links[name].bad_for > 0
         )
-        rival = Hypothesis(doubted, relocated=True, expires=now + 2.5)
+        rival = self._bank.leader.of_beacons()._replace(relocated=True, expires=now + 2.5)
         self._seed(poses, rival, CARRIED - math.log(max(len(poses), 1)))
 
     def _question_beacons(self, now: float) -> None:
@@ -209,10 +213,16 @@ class Supervisor:
             self._agreed = self._reseeded >= 3
         elif tracker.learning and tracker.travel > self._audit_at:
             self._audit_at = AUDIT_METRES + 3.0 * tracker.travel
-            audit = Hypothesis(expires=now + 120.0, expires_after=tracker.travel + AUDIT_METRES)
-            others = [name[1] for name in beacons if name[1] != leader.doubted]
-            odds = MISPLACED / 2 if leader.doubted is None else 0.0
-            rows = self._doubt([audit._replace(doubted=name) for name in others], odds)
+            audit = Hypothesis(
+                resurveyed=True, expires=now + 120.0, expires_after=tracker.travel + AUDIT_METRES
+            )
+            sound = {name for name, link in zip(beacons, links, strict=True) if not link.bad_for}
+            rivals = [
+                audit._replace(doubted=name[1]) for name in beacons if len(sound - {name}) >= 3
+            ]
+            rows = self._doubt(
+                [rival for rival in rivals if not rival.assumes_same(leader)], MISPLACED
+            )
             self._unlearn(rows)
             tracker.state.belief.covariance[rows, POSE, POSE] += np.diag([0.6, 0.6, 0.3]) ** 2
         elif bad or leader.doubted is not None:
@@ -227,7 +237,7 @@ class Supervisor:
         rows = self._bank.spawn(0, rivals, log_odds)
         state, doubted = self._tracker.state, self._bank.leader.doubted
         for row, rival in enumerate(rivals, start=rows.start):
-            changed = {(RADIO.block, name) for name in {doubted} ^ {rival.doubted} if name}
+            changed = {(RADIO.block, name) for name in (doubted, rival.doubted) if name}
             for link in changed & self._tracker.links.keys():
                 _, means, sigmas = state.priors[link]
                 state.restart(state[link], means, sigmas, row)

@@ -30,7 +30,7 @@ CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
 ROUGHNESS = 15.0
 DOUBT_SIGMA = 1.0
 """How far, in metres, a doubted beacon's place and its ranges may each be off."""
-DOUBT_VARIANCE_PER_METRE = 0.05**2
+DOUBT_VARIANCE_PER_METRE, RESURVEY_VARIANCE_PER_METRE = 0.3**2, 0.05**2
 CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
 """Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
 IDLE_SECONDS = 5.0
@@ -161,7 +161,8 @@ class Tracker:
             self.state.restart(self.state[slow.name], 0.0, sigmas[rows], rows)
             first = self.state[name].start
             for row in np.arange(len(sigmas))[rows][self._doubting(name)[rows]].tolist():
-                self.state.restart(slice(first + 1, first + 3), 0.0, DOUBT_SIGMA, row)
+                if self.bank.by_row[row].resurveyed:
+                    self.state.restart(slice(first + 1, first + 3), 0.0, DOUBT_SIGMA, row)
 
     def wake(self) -> None:
         """There are new hypotheses, which need readings even if the robot has long stood still."""
@@ -169,7 +170,7 @@ class Tracker:
             link.repeats = min(link.repeats, CALIBRATING_REPEATS)
 
     def _adopt(self, posterior: Gaussian, link: Link, calibration: slice) -> bool:
-        """More readings from one spot hold no news, and their linearization errors add up to a drift.
+        """More readings from one spot hold no news, and linearizing them adds up to a drift.
 
         So they soon leave the calibration alone (Schmidt's update), and later are only watched.
         """
@@ -254,7 +255,10 @@ class Tracker:
             return
         doubting, kept = self._doubting(name)[:, None], math.exp(-metres / slow.length)
         drive = self.bank.variances(slow.noise_terms) * (1.0 - kept**2)
-        drive = np.where(doubting, DOUBT_VARIANCE_PER_METRE * metres, drive)
+        if doubting.any():
+            placed = np.array([[member.resurveyed] for member in self.bank.by_row])
+            walk = np.where(placed, RESURVEY_VARIANCE_PER_METRE, DOUBT_VARIANCE_PER_METRE)
+            drive = np.where(doubting, walk * metres, drive)
         identity, place = np.eye(len(slow.noise_terms)), self.state[slow.name]
         decay = Linear(np.where(doubting, 1.0, kept)[..., None] * identity)
         self._predict(Transition(decay, place, place, drive[..., None] * identity))

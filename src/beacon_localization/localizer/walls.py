@@ -25,7 +25,7 @@ BEHIND_LENGTH, BEHIND_DEPTHS, BEHIND_SCANS = 1.0, (0.08, 0.7), 4
 class Matches(NamedTuple):
     """For each member and segment."""
 
-    index: Array
+    number: Array
     matched: Array
     wall: Array
     """Its ends, with the robot on its left. Where nothing matches, the segment's own."""
@@ -62,7 +62,7 @@ class WallMatcher:
             bend = 0.5 * (np.abs(ends[segment]).max() * yaw_variance) ** 2
             blur = np.where(matched, bend, UNMATCHED_VARIANCE)[:, None, None] * np.eye(2)
             index, own = (
-                int(matches.index[matched.argmax(), segment]),
+                int(matches.number[matched.argmax(), segment]),
                 lines.covariances[chosen[segment]],
             )
             yield (
@@ -76,7 +76,7 @@ class WallMatcher:
 
     def _sees_through_a_wall(self, matches: Matches, long: Array) -> bool:
         """Then we took furniture for that wall. Widen the position, to find the wall itself."""
-        depth, spans = matches.depth[0], self._span[matches.index[0]]
+        depth, spans = matches.depth[0], self._span[matches.number[0]]
         behind = long & (depth > BEHIND_DEPTHS[0]) & (depth < BEHIND_DEPTHS[1])
         worst = int(np.where(behind, depth, 0.0).argmax())
         along = spans[worst] / abs(spans[worst])

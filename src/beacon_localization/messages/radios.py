@@ -69,12 +69,19 @@ def _id_text(value: object) -> str:
 
 _LINKTRACK = "nlink_parser_ros2_interfaces/msg/LinktrackNodeframe"
 PRESETS = {
-    "range": RadioDriver(("sensor_msgs/msg/Range",), "header.frame_id", "range", range_topic="ranges"),
+    "range": RadioDriver(
+        ("sensor_msgs/msg/Range",), "header.frame_id", "range", range_topic="ranges"
+    ),
     "linktrack": RadioDriver(
         (f"{_LINKTRACK}2", f"{_LINKTRACK}3"),
-        "nodes[].id", "nodes[].dis", "nodes[].rx_rssi", "nodes[].fp_rssi",
+        "nodes[].id",
+        "nodes[].dis",
+        "nodes[].rx_rssi",
+        "nodes[].fp_rssi",
     ),
-    "marvelmind": RadioDriver(("marvelmind_ros2_msgs/msg/BeaconDistance",), "address_beacon", "distance_m"),
+    "marvelmind": RadioDriver(
+        ("marvelmind_ros2_msgs/msg/BeaconDistance",), "address_beacon", "distance_m"
+    ),
     "pozyx": RadioDriver(("gtec_msgs/msg/Ranging",), "anchor_id", "range", "rss", range_unit="mm"),
     "dwm1001_ctu": RadioDriver(
         ("dwm1001_ros_interfaces/msg/UWBMeas",), "measurements[].id", "measurements[].dist"
@@ -85,7 +92,7 @@ PRESETS = {
     "mrpt": RadioDriver(
         ("mrpt_msgs/msg/ObservationRangeBeacon",), "sensed_data[].id", "sensed_data[].range"
     ),
-}  # fmt: skip
+}
 
 
 def radio_driver(settings: RangeSettings) -> RadioDriver:

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import InputError
 from ..estimation.gaussian import Array
 from ..events import Gyro, Odometry, Sighting, WheelAngles
-from ..geometry import Mount, Pose, yaw_of
+from ..geometry import Mount, yaw_of
 from ..perception.markers import Detection
 from ..perception.scan import Scan
 from .fields import Message, planar, stamp_of
@@ -61,7 +61,7 @@ def sightings(
 ) -> list[Sighting]:
     """Level each detection, and measure its bearing from where the camera looks."""
     axis = mount.rotation[:, 2 if optical else 0]
-    camera = Pose(*mount.translation[:2].tolist(), math.atan2(axis[1], axis[0]))
+    camera = mount.planar()._replace(yaw=math.atan2(axis[1], axis[0]))
     level = Mount.from_offset((0, 0, 0, 0, 0, -camera.yaw)).rotation @ mount.rotation
     events = []
     with np.errstate(invalid="ignore", over="ignore"):

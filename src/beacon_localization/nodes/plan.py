@@ -12,7 +12,9 @@ from ..settings import LocalizationSettings
 def plan(
     params: Path, namespace: str, one_process: bool = False, **given: str
 ) -> dict[str, dict[str, str]]:
-    """Each executable, with what it is told beyond the parameter file. Empty values are not given."""
+    """Each executable, with what it is told beyond the parameter file. Empty values are not
+    given.
+    """
     parameters = read_parameters(params, namespace)
     given = {name: value for name, value in given.items() if value}
     settings = LocalizationSettings.from_values(vars(parameters.localization) | given)

@@ -89,7 +89,10 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         if not self._station.known_distance:
             raise InputError("first set the parameter known_distance, in metres")
         self._collect_until = time.monotonic() + COLLECT_SECONDS
-        return f"collecting at {self._station.known_distance:g} m; keep still for {COLLECT_SECONDS:g} s"
+        return (
+            f"collecting at {self._station.known_distance:g} m; keep still for "
+            f"{COLLECT_SECONDS:g} s"
+        )
 
     def _fit(self) -> str:
         if not self.settings.calibration:

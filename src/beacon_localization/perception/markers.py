@@ -96,7 +96,7 @@ def locate(marker: int, corners: Array, size: float, lens: Lens) -> Detection | 
     position = shifts[0].ravel()
     distance = float(np.linalg.norm(position))
     normal = cv2.Rodrigues(turns[0])[0][:, 2]
-    slant = math.acos(min(abs(normal @ position) / distance, 1.0))
+    slant = math.acos(min(abs(float(normal @ position)) / distance, 1.0))
     # Distance comes from the marker's size in the image, which a slant makes harder to read.
     blur = CORNER_PIXELS / side
     distance_sigma = distance * blur / math.sqrt(max(math.cos(slant), 0.1))

@@ -42,7 +42,11 @@ def join(segments: Array, slack: float, least: int) -> tuple[Array, Array]:
     Segments join only where they point the same way, so a thin wall's two faces stay apart.
     """
     spans = segments[:, 1] - segments[:, 0]
-    owners, unclaimed, walls = np.full(len(segments), -1), np.ones(len(segments), dtype=bool), []
+    owners, unclaimed, walls = (
+        np.full(len(segments), -1),
+        np.ones(len(segments), dtype=bool),
+        list[Array](),
+    )
     while unclaimed.any():
         seed = int((np.abs(spans) * unclaimed).argmax())
         wall, members = segments[seed], np.arange(len(segments)) == seed

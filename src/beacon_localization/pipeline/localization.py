@@ -1,4 +1,6 @@
-"""Messages in, estimates out: frames, mounts and the choice of wheel input, around the localizer."""
+"""Messages in, estimates out: frames, mounts and the choice of wheel input, around the
+localizer.
+"""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -32,7 +34,9 @@ ODOM_WAIT = 1.0
 
 
 class LocalizationStage:
-    """With `record`, each localizer keeps a journal, and `passes` holds one for each run of time."""
+    """With `record`, each localizer keeps a journal, and `passes` holds one for each run of
+    time.
+    """
 
     def __init__(
         self,
@@ -159,7 +163,8 @@ class LocalizationStage:
             if self.log.counts[stream, "unknown frame"] == FRAME_PATIENCE:
                 remedy = "" if sensor == "imu" else f", or set {sensor}_frame or {sensor}_offset"
                 self.log.notice(
-                    f"{stream}: not used, because /tf_static does not lead from '{self.base_frame}' "
+                    f"{stream}: not used, because /tf_static does not lead from "
+                    f"'{self.base_frame}' "
                     f"to '{frame[:80]}'; publish that transform{remedy}"
                 )
         return mount

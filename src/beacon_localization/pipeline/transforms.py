@@ -68,12 +68,15 @@ class TransformChain:
                 links.append(
                     Link(stage.odom_frame, stage.base_frame, estimate.stamp, estimate.odometry)
                 )
-        elif listened and not self._had_wheels and estimate.status is Status.TRACKING:
-            if position_sigma(estimate.covariance) < stage.settings.max_position_sigma:
-                links = [
-                    Link(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)
-                ]
+        elif listened and not self._had_wheels and self._has_position(estimate):
+            links = [
+                Link(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)
+            ]
         return self._send(links)
+
+    def _has_position(self, estimate: Estimate) -> bool:
+        limit = self._stage.settings.max_position_sigma
+        return estimate.status is Status.TRACKING and position_sigma(estimate.covariance) < limit
 
     def _against_theirs(self) -> list[Link]:
         """map → odom for the newest estimate that the robot's own transform has reached."""

@@ -1,7 +1,10 @@
-"""The physical room around a site: its walls, furniture that no map shows, and routes through it."""
+"""The physical room around a site: its walls, furniture that no map shows, and routes
+through it.
+"""
 
 import math
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
@@ -101,7 +104,7 @@ class Room:
         while previous[steps[-1]] >= 0:
             steps.append(previous[steps[-1]])
         way, corners = np.vstack([cells[steps], goal]), [start]
-        for before, after in zip(way[:-1], way[1:], strict=True):
+        for before, after in pairwise(way):
             if self.clearance(np.linspace(corners[-1], after, 40)).min() < CLEARANCE - 0.07:
                 corners.append(before)
         return np.array([*corners[1:], goal])

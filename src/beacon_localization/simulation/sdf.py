@@ -22,11 +22,10 @@ CELL_PIXELS = 64
 
 def world_text(site: Site, room: Room, folder: Path, **robot_options: Any) -> str:
     """Also writes the markers' textures into `folder`."""
-    boxes = []
+    boxes: list[tuple[Pose, tuple[float, ...], str]] = []
     for start, end in room.walls.tolist():
-        pose = Pose(
-            *np.mean([start, end], axis=0), math.atan2(end[1] - start[1], end[0] - start[0])
-        )
+        east, north = end[0] - start[0], end[1] - start[1]
+        pose = Pose(start[0] + east / 2, start[1] + north / 2, math.atan2(north, east))
         boxes.append(
             (pose, (math.dist(start, end), WALL_THICKNESS, WALL_HEIGHT), "0.8 0.78 0.72 1")
         )

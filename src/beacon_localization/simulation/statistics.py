@@ -33,7 +33,9 @@ def share(flags: Array) -> Array:
 
 
 def pooled(pool: Pool, values: Array, less: Array | None = None) -> Figure:
-    """Seeds are resampled whole. With `less`, the difference from those values on the same seeds."""
+    """Seeds are resampled whole. With `less`, the difference from those values on the same
+    seeds.
+    """
     draws = np.random.default_rng(0).integers(len(values), size=(RESAMPLES, len(values)))
     value, resampled = pool(values), pool(values[draws])
     if less is not None:
