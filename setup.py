@@ -42,7 +42,10 @@ setup(
         "matplotlib>=3.6",
         "Jinja2>=3.1",
     ],
-    extras_require={"test": ["pytest"], "benchmarks": ["filterpy", "gtsam", "scikit-image"]},
+    extras_require={
+        "test": ["pytest"],
+        "benchmarks": ["filterpy", "gtsam", "psutil", "scikit-image"],
+    },
     entry_points={
         "console_scripts": [
             f"{name} = {NAME}.{module}:main" for name, module in EXECUTABLES.items()

@@ -39,13 +39,13 @@ def say(step: str) -> None:
     print(f"setup: {step}", file=sys.stderr, flush=True)
 
 
-def install_conda_packages(prefix: Path, scratch: Path) -> None:
+def install_conda_packages(prefix: Path, scratch: Path, *wanted: object) -> None:
     run(sys.executable, "-m", "venv", scratch / "venv")
     run(scratch / "venv/bin/python", "-m", "pip", "install", "py-rattler>=0.22,<0.31")
     run(scratch / "venv/bin/python", "-c", INSTALL_MICROMAMBA, scratch / "mamba")
     run(
         scratch / "mamba/bin/micromamba", "create", "--yes", "--prefix", prefix,
-        "--override-channels", "--channel", "conda-forge", "--file", HERE / "conda.txt",
+        "--override-channels", "--channel", "conda-forge", *wanted,
     )  # fmt: skip
 
 
@@ -73,7 +73,7 @@ def main() -> None:
     shutil.rmtree(prefix, ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch:
         say("1/3 Gazebo and Python (about 4.5 GB, once)")
-        install_conda_packages(prefix, Path(scratch))
+        install_conda_packages(prefix, Path(scratch), "--file", HERE / "conda.txt")
         say("2/3 rclpy and the Python libraries")
         run(prefix / "bin" / PYTHON, "-m", "pip", "install", "-r", HERE / "pypi.txt")
         say("3/3 tf2_msgs")

@@ -42,7 +42,7 @@ class TableFit(NamedTuple):
 def fit_table(true: Array, measured: Array, beacons: Sequence[str]) -> TableFit:
     """A beacon named "" has no fit of its own."""
     names, sound = np.array(beacons), (true > 0) & (measured > 0) & np.isfinite(true + measured)
-    notes = [f"{(~sound).sum()} readings that are not positive were left out"] * (not sound.all())
+    notes = [f"{(~sound).sum()} missing or non-positive readings were left out"] * (not sound.all())
     true, measured, names = true[sound], measured[sound], names[sound]
     if not len(true):
         raise InputError("there are no readings")
