@@ -101,5 +101,13 @@ def test_the_real_scans():
     scans = real_scans()
     rmse, explained, _ = measure(ours, scans)
     assert rmse <= 0.037
-    assert explained >= 0.92
+    assert explained >= 0.90
     assert max(len(ours(scan)) for scan in scans) <= 20
+
+
+def test_stray_returns_across_a_step_in_depth_are_no_wall():
+    scan = scan_of([[[1, -1], [1, -0.02]], [[4, 0.2], [4, 3]]])
+    scan.ranges[[359, 0, 1, 2]] = 1.3, 1.6, 2.1, 3.0
+    ends = long_ones(scan, least=0.3)
+    assert len(ends) == 2
+    assert np.ptp(ends[..., 0], axis=1).max() < 0.05

@@ -21,6 +21,8 @@ MAX_REACH = 24
 """A sample is a return and another at most this many further on."""
 WORTH = 0.2
 """A return is worth explaining where that errs by less than this, in metres along its ray."""
+GRAZING = 1.2
+"""The least product of a segment's returns and the cosine of its farthest ray's incidence."""
 MAX_MISS = 0.4
 MAX_JUMPS = 50
 MIN_SIGMA = 0.005
@@ -104,6 +106,10 @@ def _choose(
     counts = cuts[:, None] - cuts
     openings = returns.openings
     possible = (counts >= MIN_POINTS) & (openings[cuts - 1, None] == openings[cuts % len(openings)])
+    # Any few returns across a step in depth line up along the rays, so grazing takes many more.
+    first, last = returns.points[cuts % len(openings)], returns.points[cuts - 1, None]
+    reach = np.abs(last - first) * np.maximum(np.abs(first), np.abs(last))
+    possible &= counts * np.abs((first.conj() * last).imag) > GRAZING * reach
     determinant = xx * yy - xy * xy
     possible &= determinant > 1e-12 * xx * yy
     explained = (yy * xr * xr - 2.0 * xy * xr * yr + xx * yr * yr) / np.where(
