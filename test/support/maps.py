@@ -15,9 +15,7 @@ def write_map(folder, walls, resolution=0.05):
     )
     gaps = distances(cells.reshape(-1, 2), walls).min(axis=1).reshape(cells.shape[:2])
     image = np.where(gaps < 0.72 * resolution, 0, 205).astype(np.uint8)
-    seed = (
-        (0.8 * walls[0].mean(axis=0) + 0.2 * walls[:4].mean(axis=(0, 1)) - low) / resolution
-    ).astype(int)
+    seed = ((0.4 * walls[0, 0] + 0.6 * walls[:4].mean(axis=(0, 1)) - low) / resolution).astype(int)
     cv2.floodFill(image, None, tuple(seed.tolist()), 254)
     cv2.imwrite(str(folder / "map.pgm"), image[::-1])
     (folder / "map.yaml").write_text(

@@ -19,16 +19,18 @@ from ..localizer.readings import (
     CAMERA,
     RADIO,
     SCANNER,
+    LinkName,
     Reading,
     range_reading,
     sighting_reading,
     wall_reading,
 )
-from ..localizer.tracker import Tracker
+from ..localizer.tracker import Outcome, Tracker
 from ..localizer.walls import MIN_LENGTH
 from ..perception.walls import join
 from ..record import Calibration, Known
 from ..site import Landmark, Site
+from .blocked_runs import blocked_runs
 from .keyframes import Keyframes
 from .placing import USUAL_RISE, place_beacon, place_marker
 from .problem import Problem
@@ -39,6 +41,8 @@ FIRST_METRES, GROWTH = 3.0, 1.7
 MAX_SIGMA = 0.3
 """Or a fiftieth of the site's size, where that is more."""
 MIN_WALL_SIGHTINGS = 8
+STRAIGHT = 0.012
+"""A segment whose ends are less sure than this, in metres, is of no flat wall."""
 WHEEL_SIGMA = 0.007
 UNKNOWN_OFFSET_SIGMA = 0.04
 """What holding the range offset at a guess does to each beacon's place, in metres."""
@@ -69,6 +73,7 @@ class Surveyor:
         self._marks: dict[tuple[str, str], Landmark] = {}
         self._walls = np.empty((0, 2), dtype=complex)
         self._antenna, self._level = 0.0, False
+        self._blocked: dict[tuple[LinkName, float], Outcome] = {}
         self._blocks: dict[Hashable, Block] = {}
         # The offset trades against how far out the beacons sit, so it is held; the scale is not.
         self._stored = stored = tracker.calibration
@@ -96,10 +101,10 @@ class Surveyor:
                 metres * GROWTH,
             )
             self._extend(Keyframes(self._steps[:count], [False] * count))
-            self._place(anew=False)
+            self._place()
             if self._marks:
                 self._refine([], 5)
-        self._place(anew=False)
+        self._place()
         if not self._marks:
             raise InputError(
                 f"this drive fixes no beacon or marker, as a straight line cannot; {ADVICE}"
@@ -109,9 +114,13 @@ class Surveyor:
         )
         problem = self._refine([], 12)
         if any(isinstance(event, Lines) for event in self._events):
-            for slack in (0.15, 0.06):
+            # A lidar is a better yardstick than wheels.
+            sensors = self._stored.sensors | {"scanner": {"scale": Known(1.0, 0.001)}}
+            self._tracker.calibration = replace(self._tracker.calibration, sensors=sensors)
+            for slack in (0.15, 0.06, 0.05):
+                self._place()
                 problem = self._refine(list(self._wall_readings(slack)), 8)
-        self._place(anew=True)
+        self._place(keep_markers=True)
         return self._result(problem)
 
     def _extend(self, frames: Keyframes) -> None:
@@ -144,35 +153,28 @@ class Surveyor:
                 )
         return groups
 
-    def _place(self, anew: bool) -> None:
-        """Place what can now be placed; or, `anew`, read each marker's facing off the final
-        path.
-        """
-        for (block, name), group in self._heard().items():
-            if ((block, name) in self._marks) != anew:
-                continue
-            bases, mark = self._bases(group, block), None
+    def _place(self, keep_markers: bool = False) -> None:
+        """Place the beacons that can now be placed, and every marker anew from the path as it is."""
+        for link, group in self._heard().items():
+            (block, name), mark = link, None
+            bases = self._bases(group, block)
             if block == CAMERA.block:
                 mark = place_marker(
                     bases, [event for event in group if isinstance(event, Sighting)]
                 )
-                if mark and anew:
+                if mark and keep_markers:
                     mark = replace(
-                        mark, position=(*self._marks[block, name].position[:2], mark.position[2])
+                        mark, position=(*self._marks[link].position[:2], mark.position[2])
                     )
-            elif not anew:
+            elif link not in self._marks:
                 fit = self._stored.for_beacon(name)
-                fit = (
-                    replace(fit, scale=self._blocks[block].means[1])
-                    if block in self._blocks
-                    else fit
-                )
+                if block in self._blocks:
+                    fit = replace(fit, scale=self._blocks[block].means[1])
                 ranges = [event for event in group if isinstance(event, Range)]
-                mark = place_beacon(
-                    bases, ranges, fit, self._heights.get(name, self._heights.get("*"))
-                )
+                height = self._heights.get(name, self._heights.get("*"))
+                mark = None if keep_markers else place_beacon(bases, ranges, fit, height)
             if mark:
-                self._marks[block, name] = mark
+                self._marks[link] = mark
 
     def _site(self, marks: Mapping[tuple[str, str], Landmark]) -> Site:
         beacons, markers = (
@@ -216,7 +218,7 @@ class Surveyor:
         seen, placed = [], []
         for scan, (x, y, yaw) in zip(scans, self._bases(scans, SCANNER.block), strict=True):
             for ends, covariance in zip(scan.ends @ (1.0, 1j), scan.covariances, strict=True):
-                if abs(ends[1] - ends[0]) >= MIN_LENGTH:
+                if abs(ends[1] - ends[0]) >= MIN_LENGTH and covariance.max() < STRAIGHT**2:
                     order = (
                         1 if (ends[0].conjugate() * ends[1]).imag > 0 else -1
                     )  # Robot on the left.
@@ -232,7 +234,9 @@ class Surveyor:
                 yield reading._replace(landmark=reading.landmark._replace(sigmas=(1.0, 1.0)))
 
     def _refine(self, walls: list[Reading], iterations: int) -> Problem:
-        entries = [Entry(reading, None) for reading in (*self._readings(), *walls)]
+        entries = [
+            Entry(r, self._blocked.get((r.link, r.stamp))) for r in (*self._readings(), *walls)
+        ]
         unmoved = {
             link: Block(link, (0.0,) * 4, ()) for link in self._marks if link[0] == RADIO.block
         }
@@ -240,6 +244,7 @@ class Surveyor:
         problem = Problem(self._frames, entries, self._tracker, self._poses, np.empty(0), starts)
         problem.solve(iterations)
         self._poses, learned = problem.poses(), problem.learned()
+        self._blocked = blocked_runs(problem)
         self._blocks = {name: block for name, block in learned.items() if isinstance(name, str)}
         for link, mark in self._marks.items():
             (x, y, z), found = mark.position, learned[link].means
