@@ -105,9 +105,7 @@ def replay() -> None:
         whole.odometry[-1].stamp - whole.odometry[0].stamp,
         np.divide(*found[::-1]),
     )
-    print(
-        f"replay of Labyrinth with smoothing and report: {seconds / found[1][0]:.0f} times real time"
-    )
+    print(f"Labyrinth, smoothed and reported: {seconds / found[1][0]:.0f} times real time")
     print(f"against its first tenth: {slower:.1f} times the time, {larger:.1f} times the memory")
 
 

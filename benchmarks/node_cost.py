@@ -29,7 +29,8 @@ SITE = Path(__file__).resolve().parents[1] / "config/room.yaml"
 WARM_SECONDS, SECONDS = 8.0, 20.0
 TYPES = {
     "ranges": Range, "ranges/corrected": Range, "scan": LaserScan, "lines": PointCloud2,
-    "odom": Odometry, "/tf": TFMessage, "pose": PoseWithCovarianceStamped, "odometry/global": Odometry,
+    "odom": Odometry, "/tf": TFMessage, "pose": PoseWithCovarianceStamped,
+    "odometry/global": Odometry,
 }  # fmt: skip
 PASSED = {
     "range_calibration": {"ranges": ["ranges/corrected"]},
@@ -149,7 +150,8 @@ def main() -> None:
         middle, slow = np.percentile(delays, [50, 99]) * 1e3
         print(
             f"{title}: {share:.1%} of a core, {share / yardstick:.2f} times that; odometry to pose "
-            f"{middle:.1f} ms, {slow:.1f} ms at the 99th percentile; localization holds {megabytes:.0f} MB"
+            f"{middle:.1f} ms, {slow:.1f} ms at the 99th percentile; "
+            f"localization holds {megabytes:.0f} MB"
         )
 
 

@@ -192,7 +192,7 @@ def main() -> None:
     with Pool() as pool:
         results = dict(zip(jobs, pool.map(measure, jobs, 1), strict=True))
     print(
-        "| Recording | Filtered | FilterPy | Target | Smoothed | GTSAM | Target | Inside the 95% ellipses |"
+        "| Recording | Filtered | FilterPy | Target | Smoothed | GTSAM | Target | In 95% ellipse |"
     )
     print("|---" * 8 + "|")
     ratios = []
@@ -218,7 +218,8 @@ def main() -> None:
         )
     to_targets, to_peers = np.exp(np.log(ratios).mean(axis=(0, 2)))
     print(
-        f"\nGeometric mean of the ten ratios: {to_targets:.2f} to the targets, {to_peers:.2f} to these peers."
+        f"\nGeometric mean of the ten ratios: {to_targets:.2f} to the targets, "
+        f"{to_peers:.2f} to these peers."
     )
 
 

@@ -111,3 +111,17 @@ def test_case_25_fast_inputs_are_thinned():
     assert 20 * 5 <= len(estimates) <= 40 * 5
     assert run.count("ranges", "repeated") >= 5000 - 51 * 5
     assert sum(localizer.log.counts.values()) > used
+
+
+def test_a_backlog_after_a_stall_is_no_other_clock():
+    def arrival(event):
+        stalled = 15.0 < event.stamp - EPOCH < 19.0
+        return (
+            EPOCH + 19.0 + 1.1 * isinstance(event, Range) * (event.stamp > EPOCH + 17)
+            if stalled
+            else event.stamp
+        )
+
+    run = drive().localize([(event, arrival(event)) for event in drive().events])
+    assert run.localizer.log.notices == []
+    assert run.estimates[-1].pose == pytest.approx(drive().localize().estimates[-1].pose, abs=0.01)

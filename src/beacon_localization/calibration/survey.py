@@ -154,7 +154,7 @@ class Surveyor:
         return groups
 
     def _place(self, keep_markers: bool = False) -> None:
-        """Place the beacons that can now be placed, and every marker anew from the path as it is."""
+        """Place the beacons that can now be placed, and every marker anew from the path."""
         for link, group in self._heard().items():
             (block, name), mark = link, None
             bases = self._bases(group, block)

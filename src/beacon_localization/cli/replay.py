@@ -117,7 +117,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     print(
         f"{summary['poses']} poses over {summary['seconds']:.0f} s, "
         f"{summary['localized_share']:.0%} "
-        f"fit to navigate by; at the end: {summary['state']} {summary['reason']}".rstrip()
+        f"fit to navigate by; at the end: {summary['state']}, {summary['reason']}".rstrip(", ")
     )
     for source, outcomes in summary["readings"].items():
         print(

@@ -95,14 +95,15 @@ class Clocks:
     def _follow(self, stream: str, stamp: float, arrival: float) -> float | None:
         entry = self._streams.setdefault(stream, _Stream())
         lead = stamp - entry.shift - self.now(arrival)
-        if -MAX_LATE < lead < MAX_EARLY:
+        # Late against what the odometry has reached: after a stall, all streams have a backlog.
+        if stamp - entry.shift - self._stamp > -MAX_LATE and lead < MAX_EARLY:
             entry.strays.clear()
             entry.leads.append(lead)
             # No delay can put a stamp ahead of both its own arrival and the odometry.
             entry.early = (
                 entry.early + 1 if min(lead, stamp - entry.shift - arrival) > NOTABLE else 0
             )
-            if entry.early > 10:
+            if entry.early > 10 and self.lead(stream) > NOTABLE:
                 self.shift(stream, self.lead(stream))
             return stamp - entry.shift
         # A backlog that drains has leads that shrink; another clock has one steady lead.

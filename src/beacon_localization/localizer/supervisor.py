@@ -145,7 +145,7 @@ class Supervisor:
         blind = all(now - link.heard > BLIND_SECONDS for link in self._tracker.links.values())
         other = leader.of_beacons()._replace(stalled=not leader.stalled)
         self._shadow(other, ROLLING if leader.stalled else STALLING, blind and other.stalled)
-        if blind and leader.stalled:
+        if leader.stalled and (blind or not rolling):  # A stall that cannot be seen has ended.
             self._bank.log_odds[1:] += 0.3
         rough = leader.of_beacons()._replace(rough=True)
         if leader.stalled:
