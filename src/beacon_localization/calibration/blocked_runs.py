@@ -24,7 +24,7 @@ def blocked_runs(problem: Problem) -> dict[tuple[LinkName, float], Outcome]:
     entries, factors = problem.readings[RADIO.block]
     # The slow error, which is the model's last state, would have absorbed part of each run.
     errors = batch.residuals(factors, problem.x)[:, 0] + problem.x[factors.columns[:, -1]]
-    by_link, found = defaultdict(list), {}
+    by_link, found = defaultdict(list), dict[tuple[LinkName, float], Outcome]()
     for index, entry in enumerate(entries):
         by_link[entry.reading.link].append(index)
     for link, indices in by_link.items():
