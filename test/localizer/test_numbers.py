@@ -70,7 +70,9 @@ def blind_after(seconds, period, speed):
 
 
 def test_case_08_uncertainty_grows_with_motion_and_not_with_time_or_rate():
-    np.testing.assert_allclose(*blind_after(600, 0.25, 0.0), rtol=1e-9)
+    early, late = blind_after(600, 0.25, 0.0)
+    assert (late.diagonal() <= early.diagonal() * (1 + 1e-9)).all()
+    np.testing.assert_allclose(late, early, rtol=1e-3)  # Rivals may expire.
     (before, slow), (_, fast) = blind_after(10, 0.05, 0.2), blind_after(10, 0.001, 0.2)
     assert np.trace(slow) > 1.5 * np.trace(before)
     np.testing.assert_allclose(fast.diagonal(), slow.diagonal(), rtol=0.05)
