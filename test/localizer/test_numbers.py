@@ -59,20 +59,18 @@ def test_case_03_a_turn_across_the_cut_is_small():
 
 
 def blind_after(seconds, period, speed):
-    """The covariance as the ranges end, and after this long on odometry alone."""
+    """The covariance after a quarter of this time on odometry alone, and at its end."""
     run = drive(20.0).localize()
     last = [event for event in drive(20.0).events if isinstance(event, Odometry)][-1]
     estimates = []
     for elapsed in np.arange(1, seconds / period + 1) * period:
         pose = last.pose.then(arc(speed * elapsed, speed * elapsed)).wrapped()
         estimates += run.localizer.add(Odometry(last.stamp + elapsed, pose))
-    return estimates[int(0.05 * len(estimates))].covariance, estimates[-1].covariance
+    return estimates[len(estimates) // 4].covariance, estimates[-1].covariance
 
 
 def test_case_08_uncertainty_grows_with_motion_and_not_with_time_or_rate():
-    early, late = blind_after(600, 0.25, 0.0)
-    assert (late.diagonal() <= early.diagonal() * (1 + 1e-9)).all()
-    np.testing.assert_allclose(late, early, rtol=1e-3)  # Rivals may expire.
+    np.testing.assert_allclose(*blind_after(600, 0.25, 0.0), rtol=1e-9)
     (before, slow), (_, fast) = blind_after(10, 0.05, 0.2), blind_after(10, 0.001, 0.2)
     assert np.trace(slow) > 1.5 * np.trace(before)
     np.testing.assert_allclose(fast.diagonal(), slow.diagonal(), rtol=0.05)
@@ -199,3 +197,15 @@ def test_any_stream_of_events_gives_finite_positive_rising_estimates(seed):
     assert np.isfinite(path.poses).all()
     assert np.linalg.eigvalsh(path.covariances).min() > 0
     assert (np.diff(path.stamps) > 0).all()
+
+
+def test_doubtful_sightings_from_one_spot_leave_the_covariance_positive():
+    trip = drive_in(SITE, 15.0, parked, ("markers", "wheels"), start=(3.5, 2.0, 0.3))
+    rng = np.random.default_rng(0)
+    events = changed(
+        trip.events,
+        Sighting,
+        lambda e: e._replace(bearing=e.bearing + 0.01 * rng.standard_cauchy()),
+    )
+    covariance = trip.localize(events).localizer.tracker.state.belief.covariance
+    assert np.linalg.eigvalsh(covariance).min() > -1e-12

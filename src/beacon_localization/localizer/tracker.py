@@ -98,7 +98,7 @@ class Tracker:
             noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
         measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
         posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
-        fused = self._adopt(posterior, link, self.state[sensor.block])
+        fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
         assert evidence.shares is not None
         shares, doubted = (
             evidence.shares[0],
@@ -169,7 +169,9 @@ class Tracker:
         for link in self.links.values():
             link.repeats = min(link.repeats, CALIBRATING_REPEATS)
 
-    def _adopt(self, posterior: Gaussian, link: Link, calibration: slice) -> bool:
+    def _adopt(
+        self, posterior: Gaussian, information: Array, link: Link, calibration: slice
+    ) -> bool:
         """More readings from one spot hold no news, and linearizing them adds up to a drift.
 
         So they soon leave the calibration alone (Schmidt's update), and later are only watched.
@@ -182,9 +184,12 @@ class Tracker:
         if link.repeats > CALIBRATING_REPEATS:
             mean, covariance = self.state.belief
             posterior.mean[:, calibration] = mean[:, calibration]
-            posterior.covariance[:, calibration, calibration] = covariance[
-                :, calibration, calibration
-            ]
+            # Putting a covariance back is safe only where the update shrank it, and one that may
+            # be a fault can widen it.
+            shrunk = (information[:, 0, 0] >= 0) & (information[:, -1, -1] >= 0)
+            shrunk &= information[:, 0, 0] * information[:, -1, -1] >= information[:, 0, -1] ** 2
+            own = posterior.covariance[:, calibration, calibration]
+            own[shrunk] = covariance[shrunk, calibration, calibration]
         self.state.belief = posterior
         return True
 
