@@ -39,8 +39,14 @@ MEASURED_REPLAY = (
 
 
 def steps() -> None:
-    """A prediction and a range update with the same models, at the state size of four beacons."""
-    size, moved, ranged = 30, np.r_[0:7], np.r_[0:3, 7:15]
+    """At the state sizes of four beacons, and of eight."""
+    for size in (30, 50):
+        compare_steps(size)
+
+
+def compare_steps(size: int) -> None:
+    """A prediction and a range update, with the same models on both sides."""
+    moved, ranged = np.r_[0:7], np.r_[0:3, 7:15]
     drive, beacon = DifferentialDrive(0.01 + 0j, 0.01, 0.05), BeaconRange(Viewpoint(), 4 + 3j, 2.0)
     start = np.zeros(size)
     start[[3, 4, 8]] = 1.0
@@ -79,12 +85,14 @@ def steps() -> None:
         ("EKF", ExtendedKalmanFilter(), their_ekf),
         ("UKF", UnscentedKalmanFilter(), their_ukf),
     ):
-        own, other = (
-            min(timeit.repeat(call, number=100, repeat=7)) * 1e4
-            for call in (lambda k=ours: k.update(k.predict(prior, step), reading), theirs)
+        calls = (lambda k=ours: k.update(k.predict(prior, step), reading), theirs)
+        # In turns, so that both meet the same disturbances.
+        own, other = 2e4 * np.min(
+            [[timeit.timeit(call, number=50) for call in calls] for _ in range(30)], axis=0
         )
         print(
-            f"{name} step: {own:.0f} µs, FilterPy {other:.0f} µs: {other / own:.1f} times as fast"
+            f"{name} step, {size} states: {own:.0f} µs, FilterPy {other:.0f} µs: "
+            f"{other / own:.2f} times as fast"
         )
 
 

@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, signal
+import scipy
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from ..errors import InputError
@@ -80,7 +81,7 @@ def _candidates(points: Array, surface: Array) -> list[Pose]:
     turns = int(np.clip(math.tau * np.abs(points - centre).max() / SEARCH_CELL / 1.5, 90, 720))
     for yaw in np.arange(turns) * math.tau / turns:
         pattern, own_corner = _raster(points * np.exp(1j * yaw))
-        scores = signal.fftconvolve(field, pattern[::-1, ::-1])
+        scores = scipy.signal.fftconvolve(field, pattern[::-1, ::-1])
         for _ in range(3):
             row, column = np.unravel_index(scores.argmax(), scores.shape)
             shift = (

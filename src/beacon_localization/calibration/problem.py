@@ -12,11 +12,12 @@ from ..estimation.arrow import ArrowMatrix
 from ..estimation.batch import Factors, Link
 from ..estimation.gaussian import Array
 from ..estimation.model import Linear, Mixture
+from ..localizer.bank import STALL_VARIANCES
 from ..localizer.blocks import Block, SlowBlock, sensor_block
 from ..localizer.journal import Entry
 from ..localizer.noise import MOTION_TERMS
 from ..localizer.timing import TRUE_CLOCKS, chance_of_lead
-from ..localizer.tracker import STALL_VARIANCES, Tracker
+from ..localizer.tracker import Tracker
 from ..models.constant_velocity import coasting_noise, constant_velocity
 from ..models.differential_drive import DifferentialDrive, step_noise
 from .keyframes import Keyframes

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import scipy
 import typer
-from scipy.stats import chi2
 from tqdm import tqdm
 
 from ..errors import InputError, unknown_name
@@ -124,7 +124,7 @@ def _consistency(run: Runner) -> Iterator[Sequence[str]]:
         ("heading", 1): lambda r: (r.error.poses[:, 2] ** 2 / r.error.covariances[:, 2, 2]).mean(),
     }
     for (name, size), measure in measures.items():
-        low, high = chi2.ppf([0.025, 0.975], size * run.seeds) / run.seeds
+        low, high = scipy.stats.chi2.ppf([0.025, 0.975], size * run.seeds) / run.seeds
         values = [
             f"{run.each(Variant(calibration=level), measure).mean():.2f}" for level in ("on", "off")
         ]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from .arrow import ArrowMatrix
-from .gaussian import Array, apply, transpose, wrap_at
+from .gaussian import Array, apply, product, wrap_at
 from .innovation import invert, weigh
 from .model import Mixture, Model
 
@@ -55,19 +55,23 @@ def solve(
     x = start.copy()
     for iteration in range(iterations):
         slack = ANNEALING[iteration] if iteration < len(ANNEALING) else 1.0
-        parts = [_whitened(group, x, slack) for group in groups if len(group.value)]
-        jacobian = sparse.vstack([part[0] for part in parts], format="csr")
-        errors = np.concatenate([part[1] for part in parts])
-        information = ArrowMatrix((jacobian.T @ jacobian).tocsr(), border)
-        gradient = jacobian.T @ errors
+        jacobians, weighted, errors = zip(
+            *(_linearized(group, x, slack) for group in groups if len(group.value)), strict=True
+        )
+        jacobian, pulls = sparse.vstack(jacobians, "csr"), sparse.vstack(weighted, "csr").T
+        information = ArrowMatrix((pulls @ jacobian).tocsr(), border)
+        gradient = pulls @ np.concatenate(errors)
         step = information.solve(gradient)
         x += step
-        if slack == 1.0 and step @ gradient < 1e-3 * len(errors):
+        if slack == 1.0 and step @ gradient < 1e-3 * jacobian.shape[0]:
             break
     return x, information
 
 
-def _whitened(factors: Factors, x: Array, slack: float) -> tuple[sparse.csr_matrix, Array]:
+def _linearized(
+    factors: Factors, x: Array, slack: float
+) -> tuple[sparse.csr_matrix, sparse.csr_matrix, Array]:
+    """J, W J and the errors, where W is their information."""
     model, columns, value, noise = factors
     predicted, jacobian = model.linearize(x[columns])
     error = wrap_at(value - predicted, model.angles)
@@ -80,9 +84,10 @@ def _whitened(factors: Factors, x: Array, slack: float) -> tuple[sparse.csr_matr
         error = error - apply(invert(information)[0], apply(parts, noise.means).sum(axis=-2))
     else:
         information = invert(noise)[0]
-    root = transpose(np.linalg.cholesky(information))
-    values = root @ jacobian
-    indices = np.broadcast_to(columns[:, None, :], values.shape).ravel()
-    pointers = np.arange(0, values.size + 1, columns.shape[1])
-    rows = sparse.csr_matrix((values.ravel(), indices, pointers), shape=(error.size, len(x)))
-    return rows, apply(root, error).ravel()
+    indices = np.broadcast_to(columns[:, None, :], jacobian.shape).ravel()
+    pointers = np.arange(0, jacobian.size + 1, columns.shape[1])
+    plain, weighted = (
+        sparse.csr_matrix((values.ravel(), indices, pointers), shape=(error.size, len(x)))
+        for values in (jacobian, product(information, jacobian))
+    )
+    return plain, weighted, error.ravel()

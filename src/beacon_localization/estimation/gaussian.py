@@ -22,16 +22,40 @@ def wrap(angle: Angle) -> Angle:
 def wrap_at(values: Array, angles: tuple[int, ...]) -> Array:
     """Wrap, in place, the entries of the last axis that are angles."""
     for index in angles:
-        values[..., index] = wrap(values[..., index])
+        values.T[index] = wrap(values.T[index])
     return values
+
+
+def entries(vectors: Array) -> Array:
+    """A view with the last axis first."""
+    return vectors.T if vectors.ndim <= 2 else vectors.transpose(-1, *range(vectors.ndim - 1))
+
+
+def unpack(vectors: Array) -> Any:
+    """Each entry of the last axis. One vector gives plain numbers, which are quicker."""
+    return vectors.tolist() if vectors.ndim == 1 else entries(vectors)
+
+
+def pick(array: Array, indices: Array | slice, axis: int = -1) -> Array:
+    """Index the last axis or the one before. `take` costs a third of a subscript."""
+    if isinstance(indices, slice):
+        return array[..., indices] if axis == -1 else array[..., indices, :]
+    return array.take(indices, axis)
 
 
 def transpose(matrices: Array) -> Array:
     return matrices.swapaxes(-1, -2)
 
 
+def product(left: Array, right: Array) -> Array:
+    """left @ right. Over an inner size of one, matmul is several times slower than this."""
+    return left * right if left.shape[-1] == 1 else left @ right
+
+
 def apply(matrices: Array, vectors: Array) -> Array:
     """Each matrix times its vector."""
+    if vectors.shape[-1] == 1:
+        return matrices[..., 0] * vectors
     return (matrices @ vectors[..., None])[..., 0]
 
 
@@ -39,7 +63,8 @@ def merge(weights: Array, bank: Gaussian, angles: tuple[int, ...] = ()) -> Gauss
     """The mean and covariance of a mixture. Angles are averaged around its heaviest member."""
     anchor = bank.mean[weights.argmax()]
     offsets = wrap_at(bank.mean - anchor, angles)
-    shift = weights @ offsets
+    shift = weights.dot(offsets)
     offsets -= shift
-    within = (weights[:, None, None] * bank.covariance).sum(axis=0)
-    return Gaussian(wrap_at(anchor + shift, angles), within + (offsets.T * weights) @ offsets)
+    between = (offsets.T * weights).dot(offsets)
+    within = weights.dot(bank.covariance.reshape(len(weights), -1)).reshape(between.shape)
+    return Gaussian(wrap_at(anchor + shift, angles), within + between)

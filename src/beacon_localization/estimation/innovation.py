@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .gaussian import Array, apply
+from .gaussian import Array, apply, unpack
 from .model import Mixture
 
 LOG_TAU = math.log(math.tau)
@@ -30,34 +30,46 @@ def weigh(innovation: Array, spread: Array, noise: Array | Mixture) -> Evidence:
     """`spread` is the prediction's own covariance, H P Hᵀ."""
     if not isinstance(noise, Mixture):
         return _weigh_gaussian(innovation, spread + noise)
-    parts = _weigh_gaussian(
+    scores, pulls, informations, _ = _weigh_gaussian(
         innovation[..., None, :] - noise.means, spread[..., None, :, :] + noise.covariances
     )
-    scores = parts.log_likelihood + np.log(noise.weights)
-    total = np.logaddexp.reduce(scores, axis=-1)
+    scores += np.log(noise.weights)
+    total = np.logaddexp.reduce(scores, -1)
     shares = np.exp(scores - total[..., None])
-    if noise.informative is not None:
-        parts.pull[..., noise.informative :, :] = 0.0
-        parts.information[..., noise.informative :, :, :] = 0.0
-    pull = (shares[..., None] * parts.pull).sum(axis=-2)
-    doubt = parts.pull - pull[..., None, :]
-    curvature = parts.information - doubt[..., :, None] * doubt[..., None, :]
-    return Evidence(total, pull, (shares[..., None, None] * curvature).sum(axis=-3), shares)
+    heeded = shares.copy()
+    heeded[..., noise.informative or shares.shape[-1] :] = 0.0
+    # The components' disagreement, Σ share pᵢ pᵢᵀ - p pᵀ, is taken from what they know.
+    pull = np.add.reduce(heeded[..., None] * pulls, -2)
+    information = np.add.reduce(heeded[..., None, None] * (informations - _outer(pulls)), -3)
+    return Evidence(total, pull, information + _outer(pull), shares)
+
+
+def _outer(vectors: Array) -> Array:
+    return vectors[..., :, None] * vectors[..., None, :]
 
 
 def _weigh_gaussian(innovation: Array, covariance: Array) -> Evidence:
     information, log_determinant = invert(covariance)
     pull = apply(information, innovation)
-    cost = (pull * innovation).sum(axis=-1) + log_determinant
-    return Evidence(-0.5 * (cost + innovation.shape[-1] * LOG_TAU), pull, information)
+    cost = sum(unpack(pull * innovation), log_determinant + innovation.shape[-1] * LOG_TAU)
+    return Evidence(-0.5 * cost, pull, information)
 
 
 def invert(covariance: Array) -> tuple[Array, Array]:
-    """The inverse and the log-determinant. At sizes 1 and 2, LAPACK is nearly all overhead."""
-    if covariance.shape[-1] == 1:
+    """The inverse and the log-determinant. At these sizes, LAPACK is nearly all overhead."""
+    size = covariance.shape[-1]
+    if size == 1:
         return 1.0 / covariance, np.log(covariance[..., 0, 0])
-    if covariance.shape[-1] == 2:
+    if size == 2:
         adjugate = covariance[..., ::-1, ::-1] * COFACTOR_SIGNS
-        determinant = (covariance[..., 0, :] * adjugate[..., 0, :]).sum(axis=-1)
+        determinant = covariance[..., 0, 0] * covariance[..., 1, 1] - covariance[..., 0, 1] ** 2
         return adjugate / determinant[..., None, None], np.log(determinant)
-    return np.linalg.inv(covariance), np.linalg.slogdet(covariance)[1]
+    swept, log_determinant = covariance.copy(), np.zeros(covariance.shape[:-2])
+    for index in range(size):  # Gauss-Jordan, which needs no pivoting on a covariance.
+        pivot, row = swept[..., index, index, None].copy(), swept[..., index, :].copy()
+        scaled = row / pivot
+        swept -= scaled[..., :, None] * row[..., None, :]
+        swept[..., index, :] = swept[..., :, index] = scaled
+        swept[..., index, index] = -1.0 / pivot[..., 0]
+        log_determinant += np.log(pivot[..., 0])
+    return -swept, log_determinant

@@ -2,25 +2,24 @@
 
 They share every equation and differ only in how they replace a model by a straight line. A model
 reads a few states, so only those are linearized or sampled, however large the whole state is.
-Beliefs are passed in and returned, never changed.
+Beliefs are passed in and returned, never changed. A bank of them has one leading axis.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
-from .gaussian import Array, Gaussian, apply, transpose, wrap_at
+from .gaussian import Array, Gaussian, apply, pick, product, transpose, wrap_at
 from .innovation import Evidence, weigh
 from .model import Linear, Measurement, Model, Transition
 
+REACH = 3.0**0.5
 
-class Line(NamedTuple):
-    """y ≈ value + slope (x - mean), wrong by an error of covariance `misfit`."""
-
-    value: Array
-    slope: Array
-    misfit: Array | None = None
+Line = tuple[Array, Array, Array | None]
+"""Value, slope and misfit: y ≈ value + slope (x - mean), wrong by an error of that covariance."""
 
 
 class Update(NamedTuple):
@@ -46,14 +45,13 @@ class Filter:
         model, inputs, outputs, noise = transition
         value, slope, misfit = self.line(model, belief, inputs)
         mean, covariance = belief.mean.copy(), belief.covariance.copy()
-        cross = slope @ covariance[..., inputs, :]
-        own = cross[..., inputs] @ transpose(slope) + noise
+        cross = slope @ pick(covariance, inputs, -2)
+        cross[..., outputs] = pick(cross, inputs) @ transpose(slope) + (
+            noise if misfit is None else noise + misfit
+        )
         mean[..., outputs] = wrap_at(value, model.angles)
         covariance[..., outputs, :] = cross
-        covariance[..., :, outputs] = transpose(cross)
-        if misfit is not None:
-            own += misfit
-        covariance[..., outputs, outputs] = 0.5 * (own + transpose(own))
+        covariance[..., outputs] = transpose(cross)
         return Gaussian(mean, covariance)
 
     def update(self, belief: Gaussian, measurement: Measurement) -> Update:
@@ -61,13 +59,14 @@ class Filter:
         model, inputs, value, noise = measurement
         predicted, slope, misfit = self._measurement_line(belief, measurement)
         innovation = wrap_at(value - predicted, model.angles)
-        cross = slope @ belief.covariance[..., inputs, :]
-        spread = cross[..., inputs] @ transpose(slope)
+        cross = slope @ pick(belief.covariance, inputs, -2)
+        spread = pick(cross, inputs) @ transpose(slope)
         if misfit is not None:
             spread += misfit
         evidence = weigh(innovation, spread, noise)
-        mean = belief.mean + (evidence.pull[..., None, :] @ cross)[..., 0, :]
-        covariance = _inner(cross, evidence.information @ cross)
+        columns = transpose(cross)
+        mean = belief.mean + apply(columns, evidence.pull)
+        covariance = product(columns, product(evidence.information, cross))
         np.subtract(belief.covariance, covariance, out=covariance)
         return Update(Gaussian(mean, covariance), innovation, spread, evidence)
 
@@ -81,7 +80,7 @@ class ExtendedKalmanFilter(Filter):
     def line(
         self, model: Model, belief: Gaussian, inputs: Array | slice, cut: tuple[int, ...] = ()
     ) -> Line:
-        return Line(*model.linearize(belief.mean[..., inputs]))
+        return *model.linearize(pick(belief.mean, inputs)), None
 
 
 class KalmanFilter(ExtendedKalmanFilter):
@@ -114,7 +113,7 @@ class IteratedKalmanFilter(ExtendedKalmanFilter):
             previous, point = point, mean + apply(cross, pull)
             if np.abs(point - previous).max() < self.tolerance:
                 break
-        return Line(predicted, slope)
+        return predicted, slope, None
 
 
 class UnscentedKalmanFilter(Filter):
@@ -124,32 +123,39 @@ class UnscentedKalmanFilter(Filter):
     at any size and needs no mean of angles.
     """
 
-    REACH = 3.0**0.5
-
     def line(
         self, model: Model, belief: Gaussian, inputs: Array | slice, cut: tuple[int, ...] = ()
     ) -> Line:
         mean, covariance = _marginal(belief, inputs)
         size = mean.shape[-1]
-        root = np.linalg.cholesky(covariance + 1e-14 * np.eye(size))
+        root, inverse = _roots(covariance + 1e-14 * np.eye(size))
         # Sigma points go on a new first axis, so that the model's own arrays still broadcast.
-        steps = self.REACH * np.moveaxis(root, -1, 0)
-        values = model.evaluate(np.concatenate([mean[None], mean + steps, mean - steps]))
-        offsets = np.moveaxis(wrap_at(values[1:] - values[0], cut), 0, -2)
+        values = model.evaluate(mean + (_spokes(size) @ root).swapaxes(0, -2))
+        offsets = wrap_at(values[1:] - values[0], cut).swapaxes(0, -2) / (2 * REACH)
         ahead, behind = offsets[..., :size, :], offsets[..., size:, :]
-        slope = np.linalg.solve(transpose(root), (ahead - behind) / (2 * self.REACH))
-        bends = (ahead + behind) / (2 * self.REACH)
-        shift = bends.sum(axis=-2) / self.REACH
+        bends = ahead + behind
+        shift = np.add.reduce(bends, -2) / REACH
         misfit = transpose(bends) @ bends + shift[..., :, None] * shift[..., None, :]
-        return Line(values[0] + shift, transpose(slope), misfit)
+        return values[0] + shift, transpose(inverse @ (ahead - behind)), misfit
 
 
-def _inner(left: Array, right: Array) -> Array:
-    """leftᵀ right. NumPy's matmul is slow for a single row, and einsum for more."""
-    if left.shape[-2] == 1:
-        return np.einsum("...ki,...kj->...ij", left, right)
-    return transpose(left) @ right
+def _roots(covariance: Array) -> tuple[Array, Array]:
+    """Each upper triangular U with Uᵀ U = P, and its inverse. NumPy's own are slow when small."""
+    pairs = []
+    for matrix in covariance.reshape(-1, *covariance.shape[-2:]):
+        root, failed = lapack.dpotrf(matrix)
+        if failed:
+            raise np.linalg.LinAlgError("a covariance is not positive definite")
+        pairs.append((root, lapack.dtrtri(root)[0]))
+    roots, inverses = np.array(pairs).swapaxes(0, 1).reshape(2, *covariance.shape)
+    return roots, inverses
+
+
+@cache
+def _spokes(size: int) -> Array:
+    """The sigma points of a unit Gaussian: the centre, then each axis forwards, then backwards."""
+    return REACH * np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
 
 
 def _marginal(belief: Gaussian, inputs: Array | slice) -> Gaussian:
-    return Gaussian(belief.mean[..., inputs], belief.covariance[..., inputs, :][..., inputs])
+    return Gaussian(pick(belief.mean, inputs), pick(pick(belief.covariance, inputs, -2), inputs))

@@ -21,7 +21,7 @@ def smooth(
         model, inputs, outputs, _ = transition
         predicted = kalman.predict(belief, transition)
         cross = belief.covariance.copy()
-        slope = kalman.line(model, belief, inputs).slope
+        _, slope, _ = kalman.line(model, belief, inputs)
         cross[..., outputs, :] = slope @ belief.covariance[..., inputs, :]
         gain = transpose(np.linalg.solve(predicted.covariance, cross))
         surprise = smoothed[-1].mean - predicted.mean

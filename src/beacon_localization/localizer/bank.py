@@ -1,17 +1,20 @@
 """Who is in the bank of filters: the leader, its noise probes, and rival hypotheses."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..estimation.gaussian import Array, Gaussian, merge, wrap_at
-from .noise import ProcessNoise
+from ..estimation.gaussian import Array, Gaussian, apply, merge, wrap_at
+from ..estimation.innovation import invert
+from .noise import MOTION_TERMS, ProcessNoise
 from .state import POSE, State
 
 MAX_HYPOTHESES = 64
 YAW = (2,)
+STALL_VARIANCES = np.square([0.08, 0.06, 0.3, 0.05])
+ROUGHNESS = 15.0
 
 
 class Hypothesis(NamedTuple):
@@ -63,9 +66,20 @@ class Bank:
             self._variances[terms] = self.noise.variances(len(self.by_row))[:, columns]
         return self._variances[terms]
 
+    def motion_variances(self) -> Array:
+        """Those of MOTION_TERMS, under what each row assumes of the wheels."""
+        if "motion" not in self._variances:
+            self._variances["motion"] = np.array(
+                [
+                    STALL_VARIANCES if member.stalled else own * (1.0 + ROUGHNESS * member.rough)
+                    for member, own in zip(self.by_row, self.variances(MOTION_TERMS), strict=True)
+                ]
+            )
+        return self._variances["motion"]
+
     def weigh(self, log_likelihoods: Array, travel: float | None = None) -> None:
         """Given the distance driven, the process noise learns from this too."""
-        self.log_odds += log_likelihoods[self.rows] - log_likelihoods[0]
+        self.log_odds += log_likelihoods.take(self.rows) - log_likelihoods[0]
         if travel is not None and self.noise.learn(log_likelihoods, travel):
             self._variances.clear()
 
@@ -96,30 +110,30 @@ class Bank:
     def poses(self) -> Gaussian:
         """Each hypothesis's pose."""
         mean, covariance = self.state.belief
-        return Gaussian(mean[self.rows, POSE], covariance[self.rows, POSE, POSE])
+        return Gaussian(
+            mean[:, POSE].take(self.rows, 0), covariance[:, POSE, POSE].take(self.rows, 0)
+        )
 
     def distances(self) -> Array:
         """The squared Mahalanobis distance of each hypothesis's pose from the leader's."""
         mean, covariance = self.poses()
         apart = wrap_at(mean - mean[0], YAW)
-        scaled = np.linalg.solve(covariance + covariance[0], apart[..., None])[..., 0]
-        return (apart * scaled).sum(axis=1)
+        return (apart * apply(invert(covariance + covariance[0])[0], apart)).sum(axis=1)
 
     def pose(self) -> Gaussian:
         """The pose over all hypotheses that matter."""
-        if len(self.rows) == 1 or self.log_odds[1:].max() < -7.0:
+        if max(self.log_odds.tolist()[1:], default=-math.inf) < -7.0:
             mean, covariance = self.state.belief
             return Gaussian(mean[0, POSE], covariance[0, POSE, POSE])
         return merge(self.weights(), self.poses(), YAW)
 
     def weights(self) -> Array:
-        weights = np.exp(self.log_odds - self.log_odds.max())
-        return weights / weights.sum()
+        return np.exp(self.log_odds - np.logaddexp.reduce(self.log_odds))
 
     def _arrange(self) -> None:
         probes = len(self.noise.terms)
         self.rows = np.array([0, *range(probes + 1, probes + len(self.hypotheses))])
         self.by_row = [self.leader] * probes + self.hypotheses
-        self.stalled = np.array([hypothesis.stalled for hypothesis in self.by_row], dtype=float)
-        self.rough = np.array([hypothesis.rough for hypothesis in self.by_row], dtype=float)
-        self._variances: dict[tuple[str, ...], Array] = {}
+        self.rolling = np.array([not hypothesis.stalled for hypothesis in self.by_row], dtype=float)
+        self.doubted = {hypothesis.doubted for hypothesis in self.hypotheses}
+        self._variances: dict[Hashable, Array] = {}

@@ -1,7 +1,7 @@
 """Puts every stream on the odometry's clock, or on the first stream's where there is none."""
 
 import statistics
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
 from .log import Log
@@ -33,7 +33,7 @@ class Clocks:
         self._master: str | None = None
         self._stamp = self._arrival = self._doubted_at = 0.0
         self._doubted: list[float] = []
-        self._streams: dict[str, _Stream] = {}
+        self._streams: dict[str, _Stream] = defaultdict(_Stream)
 
     def now(self, arrival: float) -> float:
         """The master clock's time at this time of arrival."""
@@ -52,7 +52,7 @@ class Clocks:
 
     def lead(self, stream: str) -> float:
         """How far a stream's stamps usually run ahead of the master clock when they arrive."""
-        leads = self._streams.get(stream, _Stream()).leads
+        leads = self._streams[stream].leads
         return statistics.median(leads) if len(leads) >= 10 else 0.0
 
     def shift(self, stream: str, seconds: float) -> None:
@@ -93,7 +93,7 @@ class Clocks:
         return stamp
 
     def _follow(self, stream: str, stamp: float, arrival: float) -> float | None:
-        entry = self._streams.setdefault(stream, _Stream())
+        entry = self._streams[stream]
         lead = stamp - entry.shift - self.now(arrival)
         # Late against what the odometry has reached: after a stall, all streams have a backlog.
         if stamp - entry.shift - self._stamp > -MAX_LATE and lead < MAX_EARLY:

@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
 
 def position_sigma(covariance: Array) -> float:
     """The standard deviation along the worst direction."""
-    a, b, c = covariance[0, 0], covariance[0, 1], covariance[1, 1]
+    a, b, c = covariance.item(0, 0), covariance.item(0, 1), covariance.item(1, 1)
     return math.sqrt((a + c) / 2 + math.hypot((a - c) / 2, b))
 
 

@@ -33,7 +33,10 @@ class Judge:
         if self._settings.estimator == "trilateration":
             pose = self._snap(stamp, pose, covariance, status is Status.AMBIGUOUS)
         earlier = pose.then(self._trail.since(stamp - VELOCITY_SECONDS))
-        covariance += unseen_variance(np.subtract(pose, earlier) / VELOCITY_SECONDS)
+        velocity = [
+            (now - then) / VELOCITY_SECONDS for now, then in zip(pose, earlier, strict=True)
+        ]
+        covariance += unseen_variance(np.array(velocity))
         if status is Status.LOST:
             covariance += LOST_VARIANCE
         # Entering takes a little more than staying, so that the flag does not flicker.

@@ -1,6 +1,7 @@
 """Noise, learned by climbing the innovation likelihood."""
 
 import math
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
@@ -73,7 +74,7 @@ class ProcessNoise:
         step = np.linalg.solve(self._information + self._prior, scores.sum(axis=0))
         # One spot says nothing of the next, so the terms move only as the robot does.
         reach, self._travel = min(self.PER_METRE * (travel - self._travel), 0.3), travel
-        moved = self._logs + np.clip(step, -reach, reach)
+        moved = self._logs + step.clip(-reach, reach)
         self._logs = self._defaults + np.clip(moved - self._defaults, *LOG_LIMITS)
         return True
 
@@ -89,16 +90,17 @@ class WhiteNoise:
     MOST = math.log(400)
 
     def __init__(self) -> None:
-        self._parts: dict[Hashable, list[float]] = {}
+        self._parts: dict[Hashable, list[float]] = defaultdict(lambda: [0.0, 0.0])
 
     def factor(self, channel: Hashable, reading: Reading) -> float:
-        total = sum(self._parts.get(key, (0.0,))[0] for key in _keys(channel, reading))
+        motion, octave = _keys(channel, reading)
+        total = self._parts[motion][0] + self._parts[octave][0]
         return max(math.exp(min(total, self.MOST)), reading.sensor.least_noise)
 
     def learn(self, channel: Hashable, reading: Reading, score: float, information: float) -> None:
         """One reading's ∂ℓ/∂log R, and its Fisher information."""
         for key, head_start in zip(_keys(channel, reading), (2.0, 15.0), strict=True):
-            part = self._parts.setdefault(key, [0.0, 0.0])
+            part = self._parts[key]
             # Slower than 1/n, so that a wrong start is forgotten.
             part[1] = min(part[1] + information / 3, self.MEMORY)
             moved = part[0] + score / (part[1] + head_start)

@@ -70,6 +70,16 @@ class State:
         diagonal = np.einsum("...ii->...i", covariance)
         diagonal[members, place] = np.square(np.asarray(sigmas, dtype=float))
 
+    def decay(self, place: slice, kept: Array | float, variances: Array) -> None:
+        """x ← kept · x + noise, for states that each follow only themselves."""
+        mean, covariance = self.belief
+        factors = np.asarray(kept)[..., None]
+        mean[:, place] *= kept
+        covariance[:, place, :] *= factors
+        covariance[:, :, place] *= factors
+        for column, index in enumerate(range(place.start, place.stop)):
+            covariance[:, index, index] += variances[:, column]
+
     def select(self, members: list[int]) -> None:
         """Keep these members, in this order. Naming one twice copies it."""
         self.belief = Gaussian(self.belief.mean[members], self.belief.covariance[members])

@@ -60,7 +60,7 @@ class Supervisor:
     def split_headings(self) -> None:
         """Replace each hypothesis whose heading is vague by several that each have one."""
         bank, state = self._bank, self._tracker.state
-        if state.belief.covariance[:, 2, 2].max() < WIDE_HEADING:
+        if max(state.belief.covariance[:, 2, 2].tolist()) < WIDE_HEADING:
             return
         mean, covariance = bank.poses()
         turns = wrap(np.arange(HEADINGS) * math.tau / HEADINGS)
@@ -269,5 +269,5 @@ class Supervisor:
         """The faults on record were those of a pose that has been given up."""
         self._tracker.lost = False
         for link in self._tracker.links.values():
-            link.faults[:] = 0.0
+            link.faults = [0.0] * len(link.faults)
             link.bad_for, link.blocked = 0, 0.0

@@ -32,7 +32,7 @@ class Tails:
     def __init__(self, size: int, *components: Component) -> None:
         self.names = [component.name for component in components]
         self.weights = np.array([component.weight for component in components])
-        self.lasting = np.array([component.lasting for component in components], dtype=float)
+        self.lasting = [index for index, component in enumerate(components) if component.lasting]
         self._inflation = np.array([c.inflation for c in components])[:, None, None]
         self._lean = np.array([c.lean for c in components])[:, None]
         self._excess = np.array([[c.excess] * size for c in components])
@@ -81,7 +81,7 @@ WALL_TAILS = Tails(
 class Link:
     """One beacon, marker or wall, as lately heard."""
 
-    faults: Array
+    faults: list[float]
     """The recent share of each kind of fault."""
     blocked: float = 0.0
     """The probability that a lasting fault is present."""
@@ -95,30 +95,37 @@ class Link:
     """How many readings in a row left it faulty."""
     good_for: int = 0
 
-    def learn(self, stamp: float, shares: Array) -> None:
+    def learn(self, stamp: float, shares: list[float]) -> None:
         self.heard = max(self.heard, stamp)
-        self.faults += 0.3 * (shares[GOOD:] - self.faults)
-        bad = self.faults.sum() > 0.5
+        pairs = zip(self.faults, shares[GOOD:], strict=True)
+        self.faults = [fault + 0.3 * (share - fault) for fault, share in pairs]
+        bad = sum(self.faults) > 0.5
         self.bad_for, self.good_for = (self.bad_for + 1, 0) if bad else (0, self.good_for + 1)
 
 
 class TailWeights:
-    """How common each component is for one sensor. Lasting faults follow a Markov chain."""
+    """How common each component is for one sensor. Lasting faults follow a Markov chain.
+
+    In lists, since for so few numbers NumPy is all overhead.
+    """
 
     def __init__(self, tails: Tails) -> None:
-        self._least, self._lasting = 0.1 * tails.weights, tails.lasting
-        self._passing = 1.0 - tails.lasting
-        self._when_blocked = tails.lasting / max(tails.lasting.sum(), 1.0)
-        self.usual = tails.weights.copy()
+        self._lasting = tails.lasting
+        self._least: list[float] = (0.1 * tails.weights).tolist()
+        self._usual: list[float] = tails.weights.tolist()
 
-    def for_link(self, link: Link) -> Array:
-        weights = self.usual + self._least
+    def for_link(self, link: Link) -> list[float]:
+        weights = [usual + least for usual, least in zip(self._usual, self._least, strict=True)]
         weights[-1] += 3.0 * link.faults[-1] ** 2
         blocked = link.blocked * (1.0 - BLOCK_ENDS) + (1.0 - link.blocked) * BLOCK_BEGINS
-        weights = weights * ((1.0 - blocked) / weights.sum()) + blocked * self._when_blocked
-        return weights / weights.sum()
+        scale = (1.0 - blocked if self._lasting else 1.0) / sum(weights)
+        weights = [weight * scale for weight in weights]
+        for index in self._lasting:
+            weights[index] = blocked / len(self._lasting)
+        return weights
 
-    def learn(self, link: Link, shares: Array, trusted: bool) -> None:
-        link.blocked = float(shares @ self._lasting)
-        if trusted:
-            self.usual += (shares * self._passing - (1.0 - link.blocked) * self.usual) / 1000
+    def learn(self, link: Link, shares: list[float], trusted: bool) -> None:
+        link.blocked = sum(shares[index] for index in self._lasting)
+        for index, share in enumerate(shares if trusted else ()):
+            if index not in self._lasting:
+                self._usual[index] += (share - (1.0 - link.blocked) * self._usual[index]) / 1000

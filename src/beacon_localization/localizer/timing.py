@@ -37,22 +37,22 @@ def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
 
 def on_true_clock(bank: Bank, trail: Trail, stamp: float) -> tuple[Pose, Array]:
     state, (mean, covariance) = bank.state, bank.pose()
-    everything = state.belief.covariance[0]
+    everything, start = state.belief.covariance[0], Pose(*mean.tolist())
     indices = [(state[name].start, name) for name in TRUE_CLOCKS if name in state]
     if not indices:
-        return Pose(*mean.tolist()), covariance.copy()
-    variance, index, block = min((float(everything[k, k]), k, name) for k, name in indices)
-    offset, tie = float(state.belief.mean[0, index]), everything[:3, index] / variance
+        return start, covariance.copy()
+    variance, index, block = min((everything.item(k, k), k, name) for k, name in indices)
+    offset, ties = state.belief.mean.item(0, index), everything[:3, index].tolist()
     chance = chance_of_lead(block, offset, math.sqrt(variance))
 
-    start = Pose(*mean.tolist())
-    with_lead = np.array(start.then(trail.since(stamp - offset)))
+    with_lead = start.then(trail.since(stamp - offset))
     earlier = start.then(trail.since(stamp - offset - VELOCITY_SECONDS))
-    slope = tie + (earlier - with_lead) / VELOCITY_SECONDS
-    gap = mean - tie * offset - with_lead
+    pose, parts = [], []
+    for own, led, before, tie in zip(start, with_lead, earlier, ties, strict=True):
+        pull = tie / variance
+        gap = own - pull * offset - led
+        pose.append(led + (1.0 - chance) * gap)
+        parts.append((pull, pull + (before - led) / VELOCITY_SECONDS, gap))
     # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
-    parts = np.array([tie, slope, gap])
-    weights = np.array([-variance, chance * variance, chance * (1.0 - chance)])
-    return Pose(*(with_lead + (1.0 - chance) * gap).tolist()), covariance + (
-        parts.T * weights
-    ) @ parts
+    weights, columns = (-variance, chance * variance, chance * (1.0 - chance)), np.array(parts)
+    return Pose(*pose), covariance + (columns * weights).dot(columns.T)

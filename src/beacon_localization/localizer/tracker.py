@@ -8,15 +8,16 @@ import numpy as np
 
 from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import Filter
-from ..estimation.model import Linear, Measurement, Mixture, Transition
+from ..estimation.model import Measurement, Mixture, Transition
 from ..events import Sighting
 from ..models.constant_velocity import coasting_noise, constant_velocity
 from ..models.differential_drive import DifferentialDrive, step_noise
 from ..models.marker_sighting import MarkerFacing
+from ..models.viewpoint import Values
 from ..record import Calibration
 from .bank import Bank
 from .blocks import Block, SlowBlock, sensor_block
-from .noise import MOTION_TERMS, ProcessNoise, WhiteNoise
+from .noise import ProcessNoise, WhiteNoise
 from .odometry import Step, Trail
 from .readings import CAMERA, RADIO, SENSORS, LinkName, Reading
 from .state import POSE
@@ -24,10 +25,8 @@ from .tails import FACING_TAILS, GOOD, Link, TailWeights
 
 UNKNOWN_HEADING = math.pi**2 / 3
 VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
-STALL_VARIANCES = np.square([0.08, 0.06, 0.3, 0.05])
 ONE_SPOT = 0.005
 CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
-ROUGHNESS = 15.0
 DOUBT_SIGMA = 1.0
 """How far, in metres, a doubted beacon's place and its ranges may each be off."""
 DOUBT_VARIANCE_PER_METRE, RESURVEY_VARIANCE_PER_METRE = 0.3**2, 0.05**2
@@ -41,7 +40,7 @@ class Outcome(NamedTuple):
 
     verdict: str
     innovation: Array
-    weights: Array
+    weights: list[float]
 
 
 class Tracker:
@@ -72,10 +71,8 @@ class Tracker:
         self._require("wheels", step.steered_by)
         self.travel += 0.0 if self.bank.leader.stalled else step.travel
         self.rolled += step.travel
-        stalled = self.bank.stalled
-        model = DifferentialDrive(step.shift * (1.0 - stalled), step.turn, step.moving_seconds)
-        variances = self.bank.variances(MOTION_TERMS) * (1.0 + ROUGHNESS * self.bank.rough[:, None])
-        variances[stalled > 0] = STALL_VARIANCES
+        model = DifferentialDrive(step.shift * self.bank.rolling, step.turn, step.moving_seconds)
+        variances = self.bank.motion_variances()
         heading = self.state.belief.mean[:, 2] + step.turn / 2
         noise = step_noise(heading, abs(step.shift), abs(step.turn), variances)
         self._predict(Transition(model, self.state.inputs("wheels", step.steered_by), POSE, noise))
@@ -91,7 +88,7 @@ class Tracker:
         reading.model.viewpoint = trail.viewpoint(reading.stamp, offset, reading.mount)
         weights = self.tail_weights[sensor.block].for_link(link)
         clear = self.white_covariance(reading)
-        noise = sensor.tails.mixture(clear, weights)
+        noise = sensor.tails.mixture(clear, np.array(weights))
         if sensor is CAMERA:
             blur = self._curvature(reading.distance) + (0.0 if blur is None else blur)
         if blur is not None:
@@ -100,10 +97,8 @@ class Tracker:
         posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
         fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
         assert evidence.shares is not None
-        shares, doubted = (
-            evidence.shares[0],
-            reading.link == (RADIO.block, self.bank.leader.doubted),
-        )
+        shares = evidence.shares[0].tolist()
+        doubted = reading.link == (RADIO.block, self.bank.leader.doubted)
         if fused:
             self.bank.weigh(
                 evidence.log_likelihood, self.travel if self.learning and not doubted else None
@@ -112,7 +107,7 @@ class Tracker:
         self.tail_weights[sensor.block].learn(link, shares, not (self.lost or doubted))
         if not (self.lost or doubted):
             self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
-        likeliest = int(shares.argmax())
+        likeliest = shares.index(max(shares))
         verdict = (
             "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
         )
@@ -128,15 +123,12 @@ class Tracker:
         self.bank.weigh(update.evidence.log_likelihood)
 
     def time_offset(self, block: str) -> float:
-        return (
-            float(self.state.belief.mean[0, self.state[block].start])
-            if block in self.state
-            else 0.0
-        )
+        state = self.state
+        return state.belief.mean.item(0, state[block].start) if block in state else 0.0
 
     def white_covariance(self, reading: Reading) -> Array:
-        roots = np.sqrt([self.white.factor(name, reading) for name in reading.channels])
-        return reading.nominal * roots * roots[:, None]
+        roots = [self.white.factor(name, reading) ** 0.5 for name in reading.channels]
+        return reading.nominal * [[row * column for column in roots] for row in roots]
 
     def believed(self, block: Block) -> Block:
         """What has been learned of a block, whether or not it is in the state now."""
@@ -233,7 +225,7 @@ class Tracker:
                 self._retire(peer)
         self.state.enter(self.retired.pop(name, reading.landmark))
         self.state.priors[name] = reading.landmark
-        link = self.links[name] = Link(np.zeros(len(reading.sensor.tails.names) - GOOD))
+        link = self.links[name] = Link([0.0] * (len(reading.sensor.tails.names) - GOOD))
         if slow:
             zeros = (0.0,) * len(slow.noise_terms)
             self.state.enter(Block(slow.name, zeros, zeros))
@@ -258,15 +250,14 @@ class Tracker:
         metres, link.strides = (strides - link.strides) * slow.stride, strides
         if not metres:
             return
-        doubting, kept = self._doubting(name)[:, None], math.exp(-metres / slow.length)
+        kept: Values = math.exp(-metres / slow.length)
         drive = self.bank.variances(slow.noise_terms) * (1.0 - kept**2)
-        if doubting.any():
+        if name[1] in self.bank.doubted:
+            doubting = self._doubting(name)[:, None]
             placed = np.array([[member.resurveyed] for member in self.bank.by_row])
             walk = np.where(placed, RESURVEY_VARIANCE_PER_METRE, DOUBT_VARIANCE_PER_METRE)
-            drive = np.where(doubting, walk * metres, drive)
-        identity, place = np.eye(len(slow.noise_terms)), self.state[slow.name]
-        decay = Linear(np.where(doubting, 1.0, kept)[..., None] * identity)
-        self._predict(Transition(decay, place, place, drive[..., None] * identity))
+            kept, drive = np.where(doubting, 1.0, kept), np.where(doubting, walk * metres, drive)
+        self.state.decay(self.state[slow.name], kept, drive)
 
     def _doubting(self, name: LinkName) -> Array:
         return np.array([(RADIO.block, member.doubted) == name for member in self.bank.by_row])
@@ -278,16 +269,18 @@ class Tracker:
         innovation: Array,
         spread: Array,
         noise: Mixture,
-        shares: Array,
+        shares: list[float],
     ) -> None:
         covariances = noise.covariances[0] if noise.covariances.ndim == 4 else noise.covariances
+        (first, second, *_), leans = covariances.tolist(), noise.means[:, 0].tolist()
         for axis, channel in enumerate(reading.channels):
             gradient = information = 0.0
-            inflation = covariances[1, axis, axis] / covariances[0, axis, axis]
-            for component, own in enumerate((clear[axis, axis], inflation * clear[axis, axis])):
-                total = spread[axis, axis] + covariances[component, axis, axis]
-                error = innovation[axis] - noise.means[component, 0]
-                weight = shares[component] * own / total
-                gradient += weight * min(error * error / total - 1.0, 8.0) / 2
-                information += weight * own / total / 2
-            self.white.learn(channel, reading, float(gradient), float(information))
+            variances = first[axis][axis], second[axis][axis]
+            for component, variance in enumerate(variances):
+                total = spread.item(axis, axis) + variance
+                own = clear.item(axis, axis) * variance / variances[0] / total
+                error = innovation.item(axis) - leans[component]
+                weight = shares[component] * own / 2
+                gradient += weight * min(error * error / total - 1.0, 8.0)
+                information += weight * own
+            self.white.learn(channel, reading, gradient, information)

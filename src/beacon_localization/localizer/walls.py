@@ -99,7 +99,7 @@ class WallMatcher:
         mean, covariance = self._tracker.state.belief
         offset = self._tracker.time_offset(SCANNER.block)
         viewpoint = self._trail.viewpoint(lines.stamp, offset, lines.scanner)
-        scanner = viewpoint.place(np.column_stack([mean[:, :3], np.full(len(mean), offset)]))
+        scanner = viewpoint.place(mean[:, 0], mean[:, 1], mean[:, 2], offset)
         placed = (
             scanner.position[:, None, None] + np.exp(1j * scanner.heading)[:, None, None] * ends
         )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, entries, unpack
 from ..estimation.model import Model
 from .viewpoint import Values, Viewpoint
 
@@ -25,18 +25,19 @@ class BeaconRange(Model):
     """How far this beacon's stored scale lies from the common one."""
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
-        antenna = self.viewpoint.place(x)
-        away = antenna.position - (self.beacon + x[..., 7] + 1j * x[..., 8])
-        slant = np.sqrt(np.maximum(np.abs(away) ** 2 + (self.rise**2 + x[..., 9]), 1e-6))
-        scale = x[..., 4] + self.own_scale
+        *pose, scale, offset, own_offset, east, north, rise_error, slow = unpack(x)
+        antenna = self.viewpoint.place(*pose)
+        away = antenna.position - (self.beacon + east + 1j * north)
+        slant = (abs(abs(away) ** 2 + (self.rise**2 + rise_error)) + 1e-9) ** 0.5
+        scale = scale + self.own_scale
         gain = scale / slant
-        gradient = away.conj() * gain  # The range changes by Re(gradient · movement).
-        jacobian = np.ones((*x.shape[:-1], 1, 11))
-        row = jacobian[..., 0, :]
-        row[..., 0], row[..., 1] = gradient.real, -gradient.imag
-        row[..., 2] = (gradient * antenna.by_yaw).real
-        row[..., 3] = (gradient * antenna.by_time).real
-        row[..., 4] = slant
-        row[..., 7:9] = -row[..., :2]
-        row[..., 9] = 0.5 * gain
-        return (scale * slant + x[..., 5] + x[..., 6] + x[..., 10])[..., None], jacobian
+        by_east, by_north = away.real * gain, away.imag * gain
+        jacobian = np.empty(x.shape)
+        by = entries(jacobian)
+        by[0], by[1], by[7], by[8] = by_east, by_north, -by_east, -by_north
+        by[2] = by_north * antenna.arm.real - by_east * antenna.arm.imag
+        by[3] = by_east * antenna.by_time.real + by_north * antenna.by_time.imag
+        by[4], by[9] = slant, 0.5 * gain
+        by[5] = by[6] = by[10] = 1.0
+        value = np.asarray(scale * slant + offset + own_offset + slow)
+        return value[..., None], jacobian[..., None, :]

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, entries, unpack
 from ..estimation.model import Model
 from ..geometry import Pose, arc
-from .viewpoint import Values
+from .viewpoint import Values, turned
 
 SCRUB_RADIUS = 0.2
 """Turning on the spot shifts the base as much as rolling this many metres a radian does."""
@@ -37,36 +37,37 @@ class DifferentialDrive(Model):
     angles = (2,)
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
+        east, north, yaw, scale, turn_scale, per_metre, per_second = unpack(x)
         distance = self.shift.real
-        turn = x[..., 4] * self.turn + x[..., 5] * distance + x[..., 6] * self.seconds
-        unscaled = np.exp(1j * (x[..., 2] + 0.5 * (turn - self.turn))) * self.shift
-        move = unscaled * x[..., 3]
-        value = x[..., :3].copy()
-        value[..., 0] += move.real
-        value[..., 1] += move.imag
-        value[..., 2] += turn
-        jacobian = np.zeros((*x.shape[:-1], 3, 7))
-        jacobian[..., 0, 0] = jacobian[..., 1, 1] = jacobian[..., 2, 2] = 1.0
-        jacobian[..., 0, 2], jacobian[..., 1, 2] = -move.imag, move.real
-        jacobian[..., 0, 3], jacobian[..., 1, 3] = unscaled.real, unscaled.imag
-        of_yaw = jacobian[..., 2:, 4:]
-        of_yaw[..., 0, 0], of_yaw[..., 0, 1], of_yaw[..., 0, 2] = self.turn, distance, self.seconds
-        jacobian[..., :2, 4:] = 0.5 * jacobian[..., :2, 2:3] * of_yaw
+        turn = turn_scale * self.turn + per_metre * distance + per_second * self.seconds
+        unscaled = turned(yaw + 0.5 * (turn - self.turn)) * self.shift
+        move = unscaled * scale
+        value, jacobian = np.empty((*x.shape[:-1], 3)), np.zeros((*x.shape[:-1], 3, 7))
+        pose = entries(value)
+        pose[0], pose[1], pose[2] = east + move.real, north + move.imag, yaw + turn
+        by = entries(entries(jacobian))
+        by[0, 0] = by[1, 1] = by[2, 2] = 1.0
+        by[0, 2], by[1, 2] = -move.imag, move.real
+        by[0, 3], by[1, 3] = unscaled.real, unscaled.imag
+        bend = 0.5j * move
+        for state, slope in ((4, self.turn), (5, distance), (6, self.seconds)):
+            bent = bend * slope
+            by[0, state], by[1, state], by[2, state] = bent.real, bent.imag, slope
         return value, jacobian
 
 
-def step_noise(heading: Array, rolled: Values, turned: Values, variances: Array) -> Array:
+def step_noise(heading: Array, rolled: Values, swung: Values, variances: Array) -> Array:
     """Q, in proportion to the motion: none while parked, and the same at any message rate.
 
     `variances` (..., 4): forward from distance, shift in any direction from distance, turn from
     turn, and turn from distance.
     """
     cos, sin = np.cos(heading), np.sin(heading)
-    forward = variances[..., 0] * rolled
-    shift = variances[..., 1] * (rolled + SCRUB_RADIUS * turned)
+    along, anywhere, from_turn, from_distance = entries(variances)
+    forward, shift = along * rolled, anywhere * (rolled + SCRUB_RADIUS * swung)
     noise = np.zeros((*heading.shape, 3, 3))
     noise[..., 0, 0] = shift + forward * cos * cos
     noise[..., 1, 1] = shift + forward * sin * sin
     noise[..., 0, 1] = noise[..., 1, 0] = forward * cos * sin
-    noise[..., 2, 2] = variances[..., 2] * turned + variances[..., 3] * rolled
+    noise[..., 2, 2] = from_turn * swung + from_distance * rolled
     return noise

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..estimation.gaussian import Array, apply
+from ..estimation.gaussian import Array, apply, entries
 from ..estimation.model import Model
 from .viewpoint import Values, Viewpoint
 
@@ -35,7 +35,7 @@ class MarkerSighting(Model):
     angles = (1,)
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
-        camera = self.viewpoint.place(x)
+        camera = self.viewpoint.place(*entries(x)[:4])
         turn = np.exp(1j * camera.heading)
         misplaced = turn * (x[..., 12] + 1j * x[..., 13])
         sight = self.marker + 1e-9 + x[..., 14] + 1j * x[..., 15] - camera.position - misplaced
@@ -47,7 +47,7 @@ class MarkerSighting(Model):
         # log(sight) is log d + i b, so one complex derivative gives both rows.
         moves = np.zeros(x.shape, dtype=complex)
         moves[..., [0, 1, 14, 15]] = 1.0, 1j, -1.0, -1j
-        moves[..., 2] = camera.by_yaw + 1j * misplaced
+        moves[..., 2] = 1j * (camera.arm + misplaced)
         moves[..., 3] = camera.by_time + 1j * self.viewpoint.yaw_rate * misplaced
         moves[..., 12], moves[..., 13] = turn, 1j * turn
         moves /= -sight[..., None]

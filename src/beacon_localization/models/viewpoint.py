@@ -6,6 +6,7 @@ keeps a model to a handful of array operations.
 
 from __future__ import annotations
 
+import cmath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,18 @@ Values = Any
 """One number, or an array of them for many measurements at once."""
 
 
+def turned(angle: Values) -> Values:
+    """The unit vector at this angle. A plain number stays one."""
+    return cmath.rect(1.0, angle) if type(angle) is float else np.exp(1j * angle)
+
+
 class Placement(NamedTuple):
     position: Array
     heading: Array
-    by_yaw: Array
-    """∂position/∂yaw, and next ∂position/∂time offset."""
+    arm: Array
+    """From the base to the sensor. Times i, it is ∂position/∂yaw."""
     by_time: Array
+    """∂position/∂time offset."""
 
 
 class Viewpoint(NamedTuple):
@@ -43,15 +50,15 @@ class Viewpoint(NamedTuple):
 
         A larger offset means an earlier moment on the odometry's clock.
         """
-        arm = np.exp(1j * step[1]) * mount[0]
+        arm = turned(step[1]) * mount[0]
         rate = -(velocity[0] + 1j * velocity[1] * arm)
         yaw = step[1] + mount[1] + velocity[1] * time_offset
         return Viewpoint(step[0] + arm - rate * time_offset, rate, yaw, -velocity[1])
 
-    def place(self, x: Array) -> Placement:
-        """The sensor in the map, from the states x, y, yaw, τ."""
-        turn = np.exp(1j * x[..., 2])
+    def place(self, east: Values, north: Values, yaw: Values, time_offset: Values) -> Placement:
+        """The sensor in the map, from these four states."""
+        turn = turned(yaw)
         by_time = turn * self.lever_rate
-        arm = turn * self.lever + by_time * x[..., 3]
-        heading = x[..., 2] + (self.yaw + self.yaw_rate * x[..., 3])
-        return Placement(x[..., 0] + 1j * x[..., 1] + arm, heading, 1j * arm, by_time)
+        arm = turn * self.lever + by_time * time_offset
+        heading = yaw + (self.yaw + self.yaw_rate * time_offset)
+        return Placement(east + 1j * north + arm, heading, arm, by_time)

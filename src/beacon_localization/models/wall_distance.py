@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, entries
 from ..estimation.model import Model
 from .viewpoint import Values, Viewpoint
 
@@ -24,17 +24,17 @@ class WallDistance(Model):
     """(..., 2): the wall's ends, in the order that puts the robot on its left."""
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
-        scanner = self.viewpoint.place(x)
+        scanner = self.viewpoint.place(*entries(x)[:4])
         start, span = self.wall[..., :1], self.wall[..., 1:] - self.wall[..., :1]
         length = np.abs(span)
         to_wall = length / span  # Lays the wall along the real axis.
         rays = np.exp(1j * (scanner.heading + x[..., 4]))[..., None] * self.ends * to_wall
         scaled = rays * x[..., 5:6]
         ends = (scanner.position[..., None] - start) * to_wall + scaled
-        share = np.clip(ends.real / length, 0.0, 1.0)
+        share = np.minimum(np.maximum(ends.real / length, 0.0), 1.0)
         jacobian = np.empty((*x.shape[:-1], 2, 8))
         jacobian[..., 0], jacobian[..., 1] = to_wall.imag, to_wall.real
-        jacobian[..., 2] = (scanner.by_yaw[..., None] * to_wall).imag + scaled.real
+        jacobian[..., 2] = (scanner.arm[..., None] * to_wall).real + scaled.real
         jacobian[..., 3] = (scanner.by_time[..., None] * to_wall).imag
         jacobian[..., 3] += np.asarray(self.viewpoint.yaw_rate)[..., None] * scaled.real
         jacobian[..., 4], jacobian[..., 5] = scaled.real, rays.imag

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
+import scipy
 
 from ..estimation.gaussian import Array
 
@@ -45,5 +45,5 @@ def pooled(pool: Pool, values: Array, less: Array | None = None) -> Figure:
 
 def proportion(flags: Array) -> Figure:
     """Wilson's interval, since a bootstrap of all successes would claim certainty."""
-    interval = binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
+    interval = scipy.stats.binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
     return Figure(float(flags.mean()), interval.low, interval.high)
