@@ -4,13 +4,13 @@ import pytest
 
 import numpy as np
 
-from beacon_localization.events import Odometry, Range
+from beacon_localization.events import Lines, Odometry, PoseHint, Range, Sighting
 from beacon_localization.geometry import Pose
 from beacon_localization.localizer.clocks import ClockRestartedError
 from beacon_localization.scoring import Path
 from beacon_localization.simulation.kinematic import EPOCH
 from faults import changed, late_and_repeated
-from support.drives import drive
+from support.drives import drive, parked
 
 
 def test_case_20_one_late_message_resets_nothing_but_a_new_start_does():
@@ -34,11 +34,59 @@ def test_case_21_late_and_repeated_ranges():
     assert run.count("ranges", "used") <= sum(isinstance(event, Range) for event in events)
 
 
-@pytest.mark.xfail(reason="late ranges are fused without rewinding, and end 0.4 to 2.6 cm apart")
-def test_case_21_late_ranges_end_within_a_centimetre_of_the_ordered_result():
-    events = changed(drive().events, Range, lambda _: None, 38.0)
-    ordered, run = drive().localize(events), drive().localize(late_and_repeated(events))
-    assert run.estimates[-1].pose[:2] == pytest.approx(ordered.estimates[-1].pose[:2], abs=0.01)
+def delayed(events, kinds, delay):
+    arrivals = [
+        (event, event.stamp + (isinstance(event, kinds) and delay(event))) for event in events
+    ]
+    return sorted(arrivals, key=lambda pair: pair[1])
+
+
+def backlog(event):
+    return max(EPOCH + 16.0 - event.stamp, 0.0) * (event.stamp > EPOCH + 15.0)
+
+
+LATENESS = {
+    "shuffled": late_and_repeated,
+    "a backlog": lambda events: delayed(events, Range | Sighting | Lines, backlog),
+    "one slow beacon": lambda events: delayed(events, Range, lambda e: 0.9 * (e.beacon == "2")),
+    "all slow at times": lambda events: delayed(events, Range, lambda e: 0.8 * (e.stamp % 6 < 3)),
+}
+
+
+@pytest.mark.parametrize("lateness", LATENESS)
+@pytest.mark.parametrize(
+    "sensors", [("ranges", "wheels"), ("ranges", "wheels", "markers", "walls")]
+)
+def test_case_21_late_readings_end_within_a_centimetre_of_the_ordered_result(lateness, sensors):
+    trip = drive(22.0, sensors=sensors)
+    events = changed(trip.events, Range | Sighting | Lines, lambda _: None, 20.0)
+    ordered, run = trip.localize(events), trip.localize(LATENESS[lateness](events))
+    assert run.estimates[-1].pose == pytest.approx(ordered.estimates[-1].pose, abs=0.01)
+    assert (np.diff(Path.of(run.estimates).stamps) > 0).all()
+    assert len(run.localizer.journal.steps) == len(ordered.localizer.journal.steps)
+    assert len(run.localizer.journal.entries) == pytest.approx(
+        len(ordered.localizer.journal.entries), rel=0.02
+    )
+
+
+def test_case_21_late_ranges_with_no_wheels():
+    trip = drive(20.0, sensors=("ranges",))
+    ordered, run = trip.localize(), trip.localize(delayed(trip.events, Range, backlog))
+    assert run.estimates[-1].pose == pytest.approx(ordered.estimates[-1].pose, abs=0.01)
+
+
+def test_a_hint_outlasts_a_late_reading():
+    events = drive(10.0, parked).events
+    late = next(e for e in events[200:] if isinstance(e, Range))
+    run = drive(10.0, parked).localize([event for event in events[:240] if event is not late])
+    run.localizer.hint(PoseHint(Pose(3.0, 2.5, 0.3), np.diag([0.1, 0.1, 0.1]) ** 2))
+    arrival = events[240].stamp
+    estimates = [
+        e
+        for event in (late, *events[240:])
+        for e in run.localizer.add(event, max(event.stamp, arrival))
+    ]
+    assert all(estimate.localized for estimate in estimates)
 
 
 @pytest.mark.parametrize("sensors", [("ranges",), ("ranges", "wheels")])

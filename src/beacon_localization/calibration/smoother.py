@@ -9,8 +9,8 @@ from ..estimation import batch
 from ..estimation.gaussian import Array, wrap
 from ..localizer.estimate import Status, unseen_variance
 from ..localizer.journal import Entry, Journal
-from ..localizer.learned import as_record
-from ..localizer.localizer import CALIBRATING_TRAVEL, Localizer
+from ..localizer.learned import CALIBRATING_TRAVEL, as_record
+from ..localizer.localizer import Localizer
 from ..localizer.odometry import VELOCITY_SECONDS
 from ..localizer.readings import CAMERA
 from ..localizer.timing import wheel_lead
@@ -41,7 +41,7 @@ def smooth(localizer: Localizer) -> Smoothed:
     journal, tracker = localizer.journal, localizer.tracker
     assert journal is not None
     frames = Keyframes(journal.steps, journal.stalled)
-    guess, breaks = _first_guess(journal, frames, wheel_lead(localizer.blocks()))
+    guess, breaks = _first_guess(journal, frames, wheel_lead(tracker.blocks()))
     problem = Problem(frames, _usable(journal.entries), tracker, guess, breaks)
     problem.solve()
     blocks = problem.learned()

@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..files.calibration_file import calibration_text
 from ..files.documents import naming, write_keeping, write_whole
 from ..files.tables import Table
-from ..localizer.localizer import CALIBRATING_TRAVEL
+from ..localizer.learned import CALIBRATING_TRAVEL
 from ..record import Calibration
 from . import common
 from .drawing import png

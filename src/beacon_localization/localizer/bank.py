@@ -120,12 +120,14 @@ class Bank:
         apart = wrap_at(mean - mean[0], YAW)
         return (apart * apply(invert(covariance + covariance[0])[0], apart)).sum(axis=1)
 
-    def pose(self) -> Gaussian:
-        """The pose over all hypotheses that matter."""
+    def merged(self, states: Array) -> Gaussian:
+        """These states, of which the pose comes first, over all hypotheses that matter."""
+        mean, covariance = self.state.belief
         if max(self.log_odds.tolist()[1:], default=-math.inf) < -7.0:
-            mean, covariance = self.state.belief
-            return Gaussian(mean[0, POSE], covariance[0, POSE, POSE])
-        return merge(self.weights(), self.poses(), YAW)
+            return Gaussian(mean[0].take(states), covariance[0].take(states, 0).take(states, 1))
+        means = mean.take(states, 1).take(self.rows, 0)
+        covariances = covariance.take(states, 1).take(states, 2).take(self.rows, 0)
+        return merge(self.weights(), Gaussian(means, covariances), YAW)
 
     def weights(self) -> Array:
         return np.exp(self.log_odds - np.logaddexp.reduce(self.log_odds))

@@ -55,6 +55,11 @@ class Clocks:
         leads = self._streams[stream].leads
         return statistics.median(leads) if len(leads) >= 10 else 0.0
 
+    def always_trails(self, stream: str) -> bool:
+        """Delays vary, and another clock does not."""
+        leads = self._streams[stream].leads
+        return len(leads) >= 10 and max(leads) < -NOTABLE
+
     def shift(self, stream: str, seconds: float) -> None:
         """From now on, take this much more from the stream's stamps."""
         entry = self._streams[stream]

@@ -52,7 +52,7 @@ class Judge:
 
     def _status(self, stamp: float, covariance: Array, wheels: bool) -> tuple[Status, str]:
         bank = self._tracker.bank
-        own = bank.state.belief.covariance[0]
+        own = bank.state.belief.covariance[bank.rows[bank.log_odds.argmax()]]
         if self._tracker.lost:
             return Status.LOST, "the measurements disagree with the pose; searching"
         if covariance[0, 0] + covariance[1, 1] > 2.0 * (own[0, 0] + own[1, 1]) + 0.3**2:

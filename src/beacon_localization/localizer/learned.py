@@ -6,6 +6,16 @@ from collections.abc import Hashable, Mapping
 from ..record import Calibration, Known, RangeFit
 from .blocks import DEFAULTS, Block
 from .readings import RADIO
+from .tracker import Tracker
+
+CALIBRATING_TRAVEL = 1.0
+"""Until the robot has driven this far, what looks like calibration is the errors of one spot."""
+
+
+def learned_record(tracker: Tracker) -> Calibration:
+    if tracker.travel < CALIBRATING_TRAVEL:
+        return tracker.calibration
+    return as_record(tracker.calibration, tracker.blocks(), tracker.bank.noise.sigmas())
 
 
 def as_record(

@@ -27,6 +27,8 @@ class Step(NamedTuple):
     turn: float = 0.0
     steered_by: str | None = None
     """The block that calibrates the turn; None without wheels."""
+    odometry: Pose | None = None
+    """The pose in the odom frame, as reported."""
 
     @property
     def moving_seconds(self) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..estimation.gaussian import Array
-from ..events import Range, Sighting
+from ..events import Lines, Range, Sighting
 from ..geometry import Pose
 from ..models.beacon_range import BeaconRange
 from ..models.marker_sighting import MarkerSighting, view_terms
@@ -33,12 +33,19 @@ class Sensor(NamedTuple):
     least_noise: float
     """The least share of its nominal variance that may be learned. The readings of one image or
     scan share errors, which would be counted once for each if the noise could fall freely."""
+    usual_delay: float
+    """How late, in seconds, its readings may be on a sound robot."""
+
+    def __deepcopy__(self, _: object) -> "Sensor":
+        """Sensors are compared by identity, so a copy of the filter must hold the same ones."""
+        return self
 
 
-RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS, 0.01)
-CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS, 0.11)
-SCANNER = Sensor("scanner", "lines", "wall", WALL_TAILS, 0.25)
+RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS, 0.01, 0.35)
+CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS, 0.11, 0.7)
+SCANNER = Sensor("scanner", "lines", "wall", WALL_TAILS, 0.25, 0.7)
 SENSORS = {sensor.block: sensor for sensor in (RADIO, CAMERA, SCANNER)}
+SENSOR_OF = {Range: RADIO, Sighting: CAMERA, Lines: SCANNER}
 
 
 class Reading(NamedTuple):

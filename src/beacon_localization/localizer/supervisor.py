@@ -127,7 +127,10 @@ class Supervisor:
             self._forgive()
             bank.hypotheses = [rival._replace(relocated=False) for rival in bank.hypotheses]
             self._log.count("pose", "found again")
-            self._log.notice(f"the robot was lost, and was found again at t = {now:.1f} s")
+            self._log.notice(
+                f"the robot was lost, and was found again at t = {now:.1f} s",
+                key=("found", now // 5),
+            )
         if leader.stalled and not before.stalled:
             self._log.count("wheels", "slipping")
         if leader.doubted not in (None, before.doubted):

@@ -36,13 +36,15 @@ def wheel_lead(blocks: Mapping[Hashable, Block]) -> float:
 
 
 def on_true_clock(bank: Bank, trail: Trail, stamp: float) -> tuple[Pose, Array]:
-    state, (mean, covariance) = bank.state, bank.pose()
-    everything, start = state.belief.covariance[0], Pose(*mean.tolist())
+    state, everything = bank.state, bank.state.belief.covariance[0]
     indices = [(state[name].start, name) for name in TRUE_CLOCKS if name in state]
     if not indices:
-        return start, covariance.copy()
-    variance, index, block = min((everything.item(k, k), k, name) for k, name in indices)
-    offset, ties = state.belief.mean.item(0, index), everything[:3, index].tolist()
+        mean, covariance = bank.merged(state.inputs())
+        return Pose(*mean.tolist()), covariance
+    _, index, block = min((everything.item(k, k), k, name) for k, name in indices)
+    mean, covariance = bank.merged(np.array([0, 1, 2, index]))
+    (x, y, yaw, offset), (*ties, variance) = mean.tolist(), covariance[3].tolist()
+    start = Pose(x, y, yaw)
     chance = chance_of_lead(block, offset, math.sqrt(variance))
 
     with_lead = start.then(trail.since(stamp - offset))
@@ -55,4 +57,4 @@ def on_true_clock(bank: Bank, trail: Trail, stamp: float) -> tuple[Pose, Array]:
         parts.append((pull, pull + (before - led) / VELOCITY_SECONDS, gap))
     # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
     weights, columns = (-variance, chance * variance, chance * (1.0 - chance)), np.array(parts)
-    return Pose(*pose), covariance + (columns * weights).dot(columns.T)
+    return Pose(*pose), covariance[:3, :3] + (columns * weights).dot(columns.T)

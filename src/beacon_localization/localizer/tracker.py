@@ -136,8 +136,12 @@ class Tracker:
             return self.state.marginal(block.name)
         return self.retired.get(cast(LinkName, block.name), block)
 
+    def blocks(self) -> dict[Hashable, Block]:
+        """What the leader believes of every block that has ever been in the state."""
+        retired: dict[Hashable, Block] = {kept.name: kept for kept in self.retired.values()}
+        return retired | {name: self.state.marginal(name) for name in self.state.priors}
+
     def recalibrate(self, calibration: Calibration) -> None:
-        """Start the radios' states again, from another record."""
         self.calibration = calibration
         for name in [name for name in self.links if name[0] == RADIO.block]:
             self._retire(name)

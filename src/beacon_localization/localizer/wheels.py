@@ -44,14 +44,13 @@ class Wheels:
         (forward, left, turn), self._pending = self._pending, Pose()
         self._stepped, shift = event.stamp, complex(forward, left)
         if math.isinf(seconds):
-            return Step(event.stamp, 0.0, steered_by="steering")
+            return Step(event.stamp, 0.0, 0j, 0.0, "steering", self.pose)
         parked = abs(shift) < 0.001 * seconds and abs(turn) < CREEP_RATE * seconds
         by_gyro = self.gyro.turn(event.stamp, seconds, self._yaw, parked)
         if by_gyro is not None:
-            return Step(event.stamp, seconds, shift, by_gyro, "gyro")
-        return Step(
-            event.stamp, seconds, shift, 0.0 if parked and seconds < 1 else turn, "steering"
-        )
+            return Step(event.stamp, seconds, shift, by_gyro, "gyro", self.pose)
+        turn = 0.0 if parked and seconds < 1 else turn
+        return Step(event.stamp, seconds, shift, turn, "steering", self.pose)
 
     def _roll(self, angles: WheelAngles) -> Pose:
         last, self._angles = self._angles or angles, angles

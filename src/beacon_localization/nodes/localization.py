@@ -17,7 +17,7 @@ from ..files.calibration_file import calibration_text, parse_calibration, stored
 from ..files.documents import write_keeping
 from ..files.site_file import read_site
 from ..localizer.estimate import Estimate, Status, position_sigma
-from ..localizer.localizer import CALIBRATING_TRAVEL
+from ..localizer.learned import CALIBRATING_TRAVEL
 from ..messages import clouds
 from ..messages.fields import Message, frame_of, stamp_of
 from ..messages.radios import RawRange

@@ -73,7 +73,7 @@ class LocalizationStage:
         self._corrector = Corrector(calibration)
         if calibration not in (self._prior, Calibration()):
             self._prior = calibration
-            self.localizer.tracker.recalibrate(self._stored())
+            self.localizer.recalibrate(self._stored())
 
     def add_odometry(self, message: Message, arrival: float) -> list[Estimate]:
         self.base_frame = message.child_frame_id.lstrip("/") or self.base_frame
