@@ -100,9 +100,12 @@ class Tracker:
         shares = evidence.shares[0].tolist()
         doubted = reading.link == (RADIO.block, self.bank.leader.doubted)
         if fused:
-            self.bank.weigh(
-                evidence.log_likelihood, self.travel if self.learning and not doubted else None
-            )
+            scores = evidence.log_likelihood
+            if link.bad_for and sensor is RADIO and not doubted:
+                # Freeing any other beacon lets the pose slide to where a faulty range fits.
+                others = [m.resurveyed and m.doubted != reading.link[1] for m in self.bank.by_row]
+                scores = np.where(others, np.minimum(scores, scores[0]), scores)
+            self.bank.weigh(scores, self.travel if self.learning and not doubted else None)
         link.learn(reading.stamp, shares)
         self.tail_weights[sensor.block].learn(link, shares, not (self.lost or doubted))
         if not (self.lost or doubted):
