@@ -57,6 +57,13 @@ def test_case_17_one_bad_beacon_is_named_and_later_used_again(metres):
     assert verdicts.count("used") > 0.8 * len(verdicts)
 
 
+def test_case_17_a_blocked_beacon_casts_no_doubt_on_the_one_opposite():
+    trip = drive(50.0, seed=3)
+    run = trip.localize(with_long_beacon(trip.events, "3", 0.4, 20.0, 40.0))
+    assert run.worst(10.0) < 0.15
+    assert not run.notices("beacon 1")
+
+
 def against_a_wall(seconds, world):
     world.stalled = 20.0 < seconds < 30.0
     return (0.22, 0.0) if world.stalled else eight(seconds, world)
@@ -68,15 +75,10 @@ def test_case_12_wheels_that_spin_against_a_wall():
     assert run.count("wheels", "slipping")
 
 
-def test_case_12_radios_alone_see_a_stall_within_three_seconds():
+def test_case_12_radios_alone_see_a_stall():
     run = drive(45.0, against_a_wall).localize()
-    assert run.worst(23.0, 30.0) < 0.15
+    assert run.worst(10.0) < 0.15
     assert run.count("wheels", "slipping")
-
-
-@pytest.mark.xfail(reason="at full speed, 8 cm radios show a stall only after 12 to 20 cm")
-def test_case_12_radios_alone_hold_the_pose_as_a_stall_begins():
-    assert drive(45.0, against_a_wall).localize().worst(10.0) < 0.15
 
 
 def test_case_12_odometry_that_restarts_from_zero():
@@ -130,6 +132,27 @@ def test_case_18_a_mistyped_beacon_is_named_and_does_not_drag(slip):
     run = drive(110.0, lap).localize(site=typed, calibrated=math.hypot(*slip) < 1.0)
     assert run.localizer.supervisor.suspects() == ["beacon 3"]
     assert run.score(80.0).position_rmse < 0.15
+
+
+def test_case_18_a_mistyped_beacon_that_first_looks_blocked():
+    typed = replace(SITE, beacons=SITE.beacons | {"3": Landmark((4.9, 3.9, 2.3))})
+    run = drive(50.0, lap, seed=3).localize(site=typed, calibrated=False)
+    assert run.localizer.supervisor.suspects() == ["beacon 3"]
+    assert run.score(30.0).position_rmse < 0.15
+
+
+@pytest.mark.parametrize("shift", [(0.0, -1.0), (-0.7, 0.7), (2.0, 0.0)])
+def test_case_18_a_beacon_that_is_moved_during_the_drive(shift):
+    trip, spot = drive(80.0, lap, seed=1), np.array(SITE.beacons["3"].position)
+    places = {row[0]: (*row[1:3], 0.0) for row in trip.truth}
+
+    def moved(event):
+        before, after = (math.dist(at, places[event.stamp]) for at in (spot, spot + (*shift, 0.0)))
+        return event._replace(distance=event.distance + (event.beacon == "3") * (after - before))
+
+    run = trip.localize(changed(trip.events, Range, moved, 40.0), calibrated=False)
+    assert run.localizer.supervisor.suspects() == ["beacon 3"]
+    assert run.worst(40.0) < 0.15
 
 
 def test_a_wrong_hint_is_overruled_and_a_right_one_gives_the_heading():

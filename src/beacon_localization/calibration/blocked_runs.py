@@ -14,12 +14,7 @@ from .problem import Problem
 RUN = 11
 SIGMAS = 1.5
 """How far above a link's clear level the median of a run must lie."""
-LASTING = RADIO.tails.lasting
-BLOCKED = Outcome(
-    "blocked",
-    np.zeros(1),
-    [1e-6 + (k in LASTING) / len(LASTING) for k in range(len(RADIO.tails.names))],
-)
+BLOCKED = Outcome("blocked", np.zeros(1), RADIO.tails.lasting / RADIO.tails.lasting.sum() + 1e-6)
 
 
 def blocked_runs(problem: Problem) -> dict[tuple[LinkName, float], Outcome]:

@@ -104,8 +104,20 @@ class Bank:
         self._arrange()
 
     def copy_leader(self, index: int) -> None:
-        for array in self.state.belief:
+        for array in (*self.state.belief, *self.state.blocked.values()):
             array[self.rows[index]] = array[0]
+
+    def blend_leader(self, index: int, log_odds: float) -> None:
+        """Merge a copy of the leader, of these odds, into a rival."""
+        row, (mean, covariance) = int(self.rows[index]), self.state.belief
+        self.log_odds[index] = total = np.logaddexp(self.log_odds[index], log_odds)
+        share, apart = math.exp(log_odds - total), wrap_at(mean[0] - mean[row], YAW)
+        mean[row] += share * apart
+        for chances in self.state.blocked.values():
+            chances[row] += share * (chances[0] - chances[row])
+        covariance[row] += share * (
+            covariance[0] - covariance[row] + (1.0 - share) * apart[:, None] * apart
+        )
 
     def poses(self) -> Gaussian:
         """Each hypothesis's pose."""

@@ -16,6 +16,8 @@ class State:
     def __init__(self, members: int) -> None:
         self.belief = Gaussian(np.zeros((members, 3)), np.tile(np.eye(3), (members, 1, 1)))
         self.priors: dict[Hashable, Block] = {}
+        self.blocked: dict[Hashable, Array] = {}
+        """For each link, each member's probability that a lasting fault is present."""
         self._slices: dict[Hashable, slice] = {"pose": POSE}
         self._inputs: dict[tuple[Hashable, ...], Array] = {}
 
@@ -83,6 +85,7 @@ class State:
     def select(self, members: list[int]) -> None:
         """Keep these members, in this order. Naming one twice copies it."""
         self.belief = Gaussian(self.belief.mean[members], self.belief.covariance[members])
+        self.blocked = {name: chances[members] for name, chances in self.blocked.items()}
 
     def _shift(self, start: int, by: int) -> None:
         self._inputs.clear()

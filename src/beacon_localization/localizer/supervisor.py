@@ -23,8 +23,8 @@ WIDE_HEADING = 0.8**2
 # Log odds against the leader.
 CARRIED = -10.0
 MISPLACED = -8.0
-STALLING = -4.5
-ROLLING = -3.5
+STALLING = -5.5
+ROLLING = -4.5
 ROUGH = -1.0
 RECOVERED = -3.0
 FADING = -7.0
@@ -157,14 +157,20 @@ class Supervisor:
             self._shadow(rough, ROUGH, restart=False)
 
     def _shadow(self, rival: Hypothesis, floor: float, restart: bool) -> None:
-        """Page's test: a rival that starts again from the leader whenever it falls behind."""
+        """Keep a rival for a fault that may begin at any moment, with the odds `floor`.
+
+        A stall is the sum over all those moments. Roughness passes, so that rival starts again from
+        the leader whenever it falls behind (Page's test).
+        """
         bank = self._bank
         kinds = [(other.stalled, other.rough) for other in bank.hypotheses]
         if (rival.stalled, rival.rough) not in kinds:
             bank.spawn(0, [rival], floor)
             return
         index = kinds.index((rival.stalled, rival.rough))
-        if restart or bank.log_odds[index] < floor:
+        if not (restart or rival.rough) and bank.hypotheses[index] == rival:
+            bank.blend_leader(index, floor)
+        elif restart or bank.log_odds[index] < floor:
             if bank.hypotheses[index] != rival:
                 bank.hypotheses[index] = rival
                 bank.keep(range(len(bank.hypotheses)))
@@ -273,4 +279,4 @@ class Supervisor:
         self._tracker.lost = False
         for link in self._tracker.links.values():
             link.faults = [0.0] * len(link.faults)
-            link.bad_for, link.blocked = 0, 0.0
+            link.bad_for = 0

@@ -10,7 +10,7 @@ from ..estimation.model import Mixture
 
 GOOD = 2
 """The first two components are sound readings, clear and noisy. The rest are faults."""
-BLOCK_BEGINS, BLOCK_ENDS = 0.003, 0.02
+BLOCK_BEGINS, BLOCK_ENDS = 0.003, 0.006
 """The chances from one reading to the next."""
 
 
@@ -32,7 +32,7 @@ class Tails:
     def __init__(self, size: int, *components: Component) -> None:
         self.names = [component.name for component in components]
         self.weights = np.array([component.weight for component in components])
-        self.lasting = [index for index, component in enumerate(components) if component.lasting]
+        self.lasting = np.array([component.lasting for component in components], dtype=float)
         self._inflation = np.array([c.inflation for c in components])[:, None, None]
         self._lean = np.array([c.lean for c in components])[:, None]
         self._excess = np.array([[c.excess] * size for c in components])
@@ -83,8 +83,6 @@ class Link:
 
     faults: list[float]
     """The recent share of each kind of fault."""
-    blocked: float = 0.0
-    """The probability that a lasting fault is present."""
     heard: float = 0.0
     travel: float = 0.0
     repeats: int = 0
@@ -104,28 +102,22 @@ class Link:
 
 
 class TailWeights:
-    """How common each component is for one sensor. Lasting faults follow a Markov chain.
-
-    In lists, since for so few numbers NumPy is all overhead.
-    """
+    """How common each component is for one sensor. Lasting faults follow a Markov chain."""
 
     def __init__(self, tails: Tails) -> None:
-        self._lasting = tails.lasting
-        self._least: list[float] = (0.1 * tails.weights).tolist()
-        self._usual: list[float] = tails.weights.tolist()
+        self._least, self._lasting = 0.1 * tails.weights, tails.lasting
+        self._when_blocked = tails.lasting / max(tails.lasting.sum(), 1.0)
+        self._begins = BLOCK_BEGINS * tails.lasting.any()
+        self._usual = tails.weights.copy()
 
-    def for_link(self, link: Link) -> list[float]:
-        weights = [usual + least for usual, least in zip(self._usual, self._least, strict=True)]
+    def for_link(self, link: Link, blocked: Array) -> Array:
+        """`blocked` (...) is the chance that the link's last reading had a lasting fault."""
+        weights = self._usual + self._least
         weights[-1] += 3.0 * link.faults[-1] ** 2
-        blocked = link.blocked * (1.0 - BLOCK_ENDS) + (1.0 - link.blocked) * BLOCK_BEGINS
-        scale = (1.0 - blocked if self._lasting else 1.0) / sum(weights)
-        weights = [weight * scale for weight in weights]
-        for index in self._lasting:
-            weights[index] = blocked / len(self._lasting)
-        return weights
+        weights /= sum(weights.tolist())
+        chance = blocked * (1.0 - BLOCK_ENDS - self._begins) + self._begins
+        return weights + chance[..., None] * (self._when_blocked - weights)
 
-    def learn(self, link: Link, shares: list[float], trusted: bool) -> None:
-        link.blocked = sum(shares[index] for index in self._lasting)
-        for index, share in enumerate(shares if trusted else ()):
-            if index not in self._lasting:
-                self._usual[index] += (share - (1.0 - link.blocked) * self._usual[index]) / 1000
+    def learn(self, shares: Array) -> None:
+        passing = shares - shares * self._lasting
+        self._usual += (passing - sum(passing.tolist()) * self._usual) / 1000

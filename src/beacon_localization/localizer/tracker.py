@@ -40,7 +40,7 @@ class Outcome(NamedTuple):
 
     verdict: str
     innovation: Array
-    weights: list[float]
+    weights: Array
 
 
 class Tracker:
@@ -86,9 +86,10 @@ class Tracker:
             names = (*names, reading.slow.name)
         offset = self.time_offset(sensor.block)
         reading.model.viewpoint = trail.viewpoint(reading.stamp, offset, reading.mount)
-        weights = self.tail_weights[sensor.block].for_link(link)
+        tail_weights = self.tail_weights[sensor.block]
+        weights = tail_weights.for_link(link, self.state.blocked[reading.link])
         clear = self.white_covariance(reading)
-        noise = sensor.tails.mixture(clear, np.array(weights))
+        noise = sensor.tails.mixture(clear, weights)
         if sensor is CAMERA:
             blur = self._curvature(reading.distance) + (0.0 if blur is None else blur)
         if blur is not None:
@@ -107,14 +108,15 @@ class Tracker:
                 scores = np.where(others, np.minimum(scores, scores[0]), scores)
             self.bank.weigh(scores, self.travel if self.learning and not doubted else None)
         link.learn(reading.stamp, shares)
-        self.tail_weights[sensor.block].learn(link, shares, not (self.lost or doubted))
+        blocked = self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
         if not (self.lost or doubted):
+            tail_weights.learn(evidence.shares[0])
             self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
         likeliest = shares.index(max(shares))
         verdict = (
             "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
         )
-        return Outcome(verdict, innovation[0], self.tail_weights[sensor.block].for_link(link))
+        return Outcome(verdict, innovation[0], tail_weights.for_link(link, blocked[0]))
 
     def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
         """Take the heading from a marker's tilt. Its errors repeat, so this only breaks ties."""
@@ -154,6 +156,7 @@ class Tracker:
 
     def restart_slow(self, name: LinkName, rows: slice) -> None:
         """Start a link's slow errors anew in these rows, as wide as each row's hypothesis asks."""
+        self.state.blocked[name][rows] = 0.0
         if slow := self._slow.get(name):
             sigmas = np.sqrt(self.bank.variances(slow.noise_terms))
             sigmas = np.where(self._doubting(name)[:, None], DOUBT_SIGMA, sigmas)
@@ -232,6 +235,7 @@ class Tracker:
                 self._retire(peer)
         self.state.enter(self.retired.pop(name, reading.landmark))
         self.state.priors[name] = reading.landmark
+        self.state.blocked[name] = np.zeros(len(self.bank.by_row))
         link = self.links[name] = Link([0.0] * (len(reading.sensor.tails.names) - GOOD))
         if slow:
             zeros = (0.0,) * len(slow.noise_terms)
@@ -242,7 +246,7 @@ class Tracker:
         return link
 
     def _retire(self, name: LinkName) -> None:
-        del self.links[name]
+        del self.links[name], self.state.blocked[name]
         prior = self.state.priors[name]
         learned = self.state.leave(name)
         # Its ties to the other states are cut, so on return it claims to know less.
