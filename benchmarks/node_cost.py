@@ -1,14 +1,16 @@
 """The nodes' CPU against nodes that only pass messages; their delay, and their memory.
 
-Both get the same drive in real time, at a TurtleBot3's rates.
+All get the same drive in real time, at a TurtleBot3's rates. They take turns, three times over.
 """
 
+import math
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import psutil
@@ -26,7 +28,7 @@ from beacon_localization.simulation.navigator import Navigator
 from beacon_localization.simulation.scenario import isolation
 
 SITE = Path(__file__).resolve().parents[1] / "config/room.yaml"
-WARM_SECONDS, SECONDS = 8.0, 20.0
+WARM_SECONDS, SECONDS, TURNS = 8.0, 20.0, 3
 TYPES = {
     "ranges": Range, "ranges/corrected": Range, "scan": LaserScan, "lines": PointCloud2,
     "odom": Odometry, "/tf": TFMessage, "pose": PoseWithCovarianceStamped,
@@ -44,6 +46,17 @@ PASSED = {
 }
 
 
+class Cost(NamedTuple):
+    share: float
+    """Of one core."""
+    delays: list[float]
+    """From odometry in to pose out."""
+    misses: list[float]
+    """Each pose's distance from the truth."""
+    megabytes: float
+    """Of the last process."""
+
+
 def pass_messages(name: str) -> None:
     """The yardstick: the same topics and rates on the default executor, with empty messages."""
     node = rclpy.create_node(name)
@@ -58,81 +71,95 @@ def pass_messages(name: str) -> None:
     rclpy.spin(node)
 
 
-def measure(commands: list[list[str]]) -> tuple[float, list[float], float]:
-    """The share of a core, each delay from odometry in to pose out, and the last process's MB."""
-    site, node, executor = read_site(SITE), rclpy.create_node("robot"), new_executor()
-    world, sent, delays = World(site, 0, ("ranges", "wheels")), {}, []
-    navigator = Navigator(site, world.room, 1e9)
-    out = {
-        topic: node.create_publisher(TYPES[topic], topic, 50)
-        for topic in ("ranges", "scan", "odom", "/tf")
-    }
-    node.create_subscription(Odometry, "odometry/global", lambda _: None, 50)
-    node.create_subscription(
-        TYPES["pose"],
-        "pose",
-        lambda m: delays.append(time.perf_counter() - sent.get(round(stamp_of(m), 3), np.nan)),
-        50,
-    )
-    executor.add_node(node)
+class Robot:
+    """Publishes a drive, and listens to the poses as Nav2 would."""
+
+    def __init__(self) -> None:
+        site = read_site(SITE)
+        self.node, self._executor = rclpy.create_node("robot", enable_rosout=False), new_executor()
+        self._world = World(site, 0, ("ranges", "wheels"))
+        self._navigator = Navigator(site, self._world.room, math.inf)
+        self._out = {
+            topic: self.node.create_publisher(TYPES[topic], topic, 50)
+            for topic in ("ranges", "scan", "odom", "/tf")
+        }
+        self._sent, self.delays, self.misses = {}, [], []
+        self.node.create_subscription(Odometry, "odometry/global", lambda _: None, 50)
+        self.node.create_subscription(TYPES["pose"], "pose", self._hear, 50)
+        self._executor.add_node(self.node)
+
+    def is_heard(self) -> bool:
+        counts = [self._out[topic].get_subscription_count() for topic in ("ranges", "odom")]
+        return counts[0] > 0 and counts[1] > 1
+
+    def drive(self, seconds: float) -> None:
+        self.delays, self.misses, due = [], [], time.perf_counter()
+        for step in range(round(seconds / STEP_SECONDS)):
+            messages = self._sense(scanning=step % 4 == 0)
+            self._sent[round(self._world.time, 3)] = time.perf_counter(), self._world.pose
+            for topic, message in messages:  # Spread over the step, as separate drivers' are.
+                self._out[topic].publish(message)
+                due += STEP_SECONDS / len(messages)
+                while (left := due - time.perf_counter()) > 0:
+                    self._executor.spin_once(timeout_sec=left)
+
+    def stop(self) -> None:
+        self._executor.remove_node(self.node)
+        self.node.destroy_node()
+
+    def _sense(self, scanning: bool) -> list:
+        world = self._world
+        (event,), pings = world.step(*self._navigator.command(world.time, world.pose))
+        odometry, link = Odometry(child_frame_id="base"), TransformStamped(child_frame_id="base")
+        set_planar(odometry.pose.pose.position, odometry.pose.pose.orientation, event.pose)
+        set_planar(link.transform.translation, link.transform.rotation, event.pose)
+        set_header(odometry, event.stamp, "odom")
+        link.header = odometry.header
+        messages = [("odom", odometry), ("/tf", TFMessage(transforms=[link]))]
+        for ping in pings:
+            messages.append(("ranges", message := Range(range=ping.distance)))
+            set_header(message, event.stamp, ping.beacon)
+        if scanning:
+            ranges, first, step = world.scan()[:3]
+            scan = LaserScan(
+                ranges=ranges.tolist(), angle_min=first, angle_increment=step, range_max=3.5
+            )
+            set_header(scan, event.stamp, "base")
+            messages.append(("scan", scan))
+        return messages
+
+    def _hear(self, message: PoseWithCovarianceStamped) -> None:
+        if sent := self._sent.get(round(stamp_of(message), 3)):
+            position = message.pose.pose.position
+            self.delays.append(time.perf_counter() - sent[0])
+            self.misses.append(math.dist((position.x, position.y), sent[1][:2]))
+
+
+def measure(commands: list[list[str]]) -> Cost:
+    robot = Robot()
     children = [
         psutil.Popen([sys.executable, *command], stderr=subprocess.DEVNULL) for command in commands
     ]
     try:
-        while not (
-            out["ranges"].get_subscription_count() and out["odom"].get_subscription_count() > 1
-        ):
+        while not robot.is_heard():
             time.sleep(0.2)
-        start, used = time.perf_counter(), 0.0
-        for step in range(round((WARM_SECONDS + SECONDS) / STEP_SECONDS)):
-            if step == round(WARM_SECONDS / STEP_SECONDS):
-                used = sum(sum(child.cpu_times()[:2]) for child in children)
-                delays.clear()
-            (event,), pings = world.step(*navigator.command(world.time, world.pose))
-            odometry, link = (
-                Odometry(child_frame_id="base"),
-                TransformStamped(child_frame_id="base"),
-            )
-            set_header(odometry, event.stamp, "odom")
-            set_planar(odometry.pose.pose.position, odometry.pose.pose.orientation, event.pose)
-            link.header, link.transform.rotation = odometry.header, odometry.pose.pose.orientation
-            messages = [("/tf", TFMessage(transforms=[link]), "")]
-            messages += [("ranges", Range(range=ping.distance), ping.beacon) for ping in pings]
-            if step % 4 == 0:
-                scan = world.scan()
-                messages.append(
-                    (
-                        "scan",
-                        LaserScan(
-                            ranges=scan.ranges.tolist(),
-                            angle_increment=scan.angle_step,
-                            range_max=3.5,
-                        ),
-                        "base",
-                    )
-                )
-            sent[round(event.stamp, 3)] = time.perf_counter()
-            out["odom"].publish(odometry)
-            for index, (topic, message, frame) in enumerate([*messages, ("", None, "")], start=1):
-                # Spread over the step, as independent drivers' messages are.
-                while (
-                    left := start
-                    + (step + index / (len(messages) + 1)) * STEP_SECONDS
-                    - time.perf_counter()
-                ) > 0:
-                    executor.spin_once(timeout_sec=left)
-                if frame:
-                    set_header(message, event.stamp, frame)
-                if topic:
-                    out[topic].publish(message)
-        used = sum(sum(child.cpu_times()[:2]) for child in children) - used
-        return used / SECONDS, delays, children[-1].memory_info().rss / 1e6
+        robot.drive(WARM_SECONDS)
+        before = sum(sum(child.cpu_times()[:2]) for child in children)
+        robot.drive(SECONDS)
+        used = sum(sum(child.cpu_times()[:2]) for child in children) - before
+        return Cost(
+            used / SECONDS, robot.delays, robot.misses, children[-1].memory_info().rss / 1e6
+        )
     finally:
         for child in children:
             child.kill()
             child.wait()
-        executor.remove_node(node)
-        node.destroy_node()
+        robot.stop()
+
+
+def ours(*names: str) -> list[list[str]]:
+    arguments = ["--ros-args", "-p", f"site:={SITE}", "-p", "scanner_offset:=[-0.064, 0.0, 0.13]"]
+    return [["-m", f"beacon_localization.nodes.{name}", *arguments] for name in names]
 
 
 def main() -> None:
@@ -140,18 +167,18 @@ def main() -> None:
     rclpy.init()
     if len(sys.argv) > 1:
         pass_messages(sys.argv[1])
-    arguments = ["--ros-args", "-p", f"site:={SITE}", "-p", "scanner_offset:=[-0.064, 0.0, 0.13]"]
-    yardstick = measure([[__file__, name] for name in PASSED])[0]
+    setups = [[__file__, name] for name in PASSED], ours(*PASSED), ours("all_in_one")
+    passing, *costs = zip(*([*map(measure, setups)] for _ in range(TURNS)), strict=True)
+    yardstick = np.mean([cost.share for cost in passing])
     print(f"passing messages: {yardstick:.1%} of a core")
-    for title, names in (("three processes", PASSED), ("one process", ["all_in_one"])):
-        share, delays, megabytes = measure(
-            [["-m", f"beacon_localization.nodes.{name}", *arguments] for name in names]
-        )
-        middle, slow = np.percentile(delays, [50, 99]) * 1e3
+    for title, turns in zip(("three processes", "one process"), costs, strict=True):
+        shares, delays, misses, megabytes = zip(*turns, strict=True)
+        middle, slow = np.percentile(np.concatenate(delays), [50, 99]) * 1e3
         print(
-            f"{title}: {share:.1%} of a core, {share / yardstick:.2f} times that; odometry to pose "
-            f"{middle:.1f} ms, {slow:.1f} ms at the 99th percentile; "
-            f"localization holds {megabytes:.0f} MB"
+            f"{title}: {np.mean(shares):.1%} of a core, {np.mean(shares) / yardstick:.2f} times "
+            f"that; odometry to pose {middle:.1f} ms, {slow:.1f} ms at the 99th percentile; "
+            f"localization holds {max(megabytes):.0f} MB; "
+            f"{np.mean(np.concatenate(misses) ** 2) ** 0.5:.3f} m RMSE"
         )
 
 

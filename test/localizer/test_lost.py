@@ -147,7 +147,9 @@ def test_case_18_a_beacon_that_is_moved_during_the_drive(shift):
     places = {row[0]: (*row[1:3], 0.0) for row in trip.truth}
 
     def moved(event):
-        before, after = (math.dist(at, places[event.stamp]) for at in (spot, spot + (*shift, 0.0)))
+        before, after = (
+            math.dist(at, places[event.stamp]) for at in (spot, np.add(spot, (*shift, 0.0)))
+        )
         return event._replace(distance=event.distance + (event.beacon == "3") * (after - before))
 
     run = trip.localize(changed(trip.events, Range, moved, 40.0), calibrated=False)

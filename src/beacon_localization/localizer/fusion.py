@@ -161,15 +161,21 @@ class Fusion:
             reading = sighting_reading(event, self.site)
         round_complete = self.snapshot.add(reading)
         if not self.started and not self._start(reading, round_complete):
-            self.log.count(reading.sensor.stream, "before the first fix")
-            if self.journal is not None:
-                self.journal.entries.append(Entry(reading, None))
+            self._set_aside(reading, "before the first fix")
+            return
+        if self.tracker.can_spare(reading):
+            self._set_aside(reading, "not needed")
             return
         if isinstance(event, Sighting):
             self.supervisor.split_headings()
             self._use_tilt(event)
         late = self.now - event.stamp if self._coasting else 0.0
         self._fuse(reading, (0.3 * late) ** 2 * np.eye(len(reading.value)) if late > 0.05 else None)
+
+    def _set_aside(self, reading: Reading, reason: str) -> None:
+        self.log.count(reading.sensor.stream, reason)
+        if self.journal is not None:
+            self.journal.entries.append(Entry(reading, None))
 
     def _fuse(self, reading: Reading, blur: Array | None) -> None:
         outcome = self.tracker.observe(reading, self._trail, blur)

@@ -14,7 +14,7 @@ from .tracker import Outcome
 class Entry(NamedTuple):
     reading: Reading
     outcome: Outcome | None
-    """None before the first fix."""
+    """None where the filter had no use for it."""
 
 
 @dataclass

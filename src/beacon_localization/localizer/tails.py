@@ -84,6 +84,8 @@ class Link:
     faults: list[float]
     """The recent share of each kind of fault."""
     heard: float = 0.0
+    variance: float = 0.0
+    """Of a clear reading."""
     travel: float = 0.0
     repeats: int = 0
     """How often it has been heard since the robot last moved."""

@@ -33,6 +33,7 @@ DOUBT_VARIANCE_PER_METRE, RESURVEY_VARIANCE_PER_METRE = 0.3**2, 0.05**2
 CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
 """Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
 IDLE_SECONDS = 5.0
+SOUND_READINGS, SPARE_GAIN, SPARE_SECONDS = 10, 0.1, 0.25
 
 
 class Outcome(NamedTuple):
@@ -101,13 +102,9 @@ class Tracker:
         shares = evidence.shares[0].tolist()
         doubted = reading.link == (RADIO.block, self.bank.leader.doubted)
         if fused:
-            scores = evidence.log_likelihood
-            if link.bad_for and sensor is RADIO and not doubted:
-                # Freeing any other beacon lets the pose slide to where a faulty range fits.
-                others = [m.resurveyed and m.doubted != reading.link[1] for m in self.bank.by_row]
-                scores = np.where(others, np.minimum(scores, scores[0]), scores)
-            self.bank.weigh(scores, self.travel if self.learning and not doubted else None)
+            self._vote(evidence.log_likelihood, reading, doubted)
         link.learn(reading.stamp, shares)
+        link.variance = clear.item(0)
         blocked = self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
         if not (self.lost or doubted):
             tail_weights.learn(evidence.shares[0])
@@ -117,6 +114,18 @@ class Tracker:
             "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
         )
         return Outcome(verdict, innovation[0], tail_weights.for_link(link, blocked[0]))
+
+    def can_spare(self, reading: Reading) -> bool:
+        """Where walls or markers hold the pose, a sound beacon is watched and calibrated as well by
+        a few ranges a second as by many.
+        """
+        link = self.links.get(reading.link)
+        if reading.sensor is not RADIO or not link or link.good_for < SOUND_READINGS:
+            return False
+        covariance = self.state.belief.covariance
+        sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
+        calm = sum(link.faults) < 0.1 and not self.lost
+        return sharp and calm and abs(reading.stamp - link.heard) < SPARE_SECONDS
 
     def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
         """Take the heading from a marker's tilt. Its errors repeat, so this only breaks ties."""
@@ -170,6 +179,13 @@ class Tracker:
         """There are new hypotheses, which need readings even if the robot has long stood still."""
         for link in self.links.values():
             link.repeats = min(link.repeats, CALIBRATING_REPEATS)
+
+    def _vote(self, scores: Array, reading: Reading, doubted: bool) -> None:
+        if reading.sensor is RADIO and self.links[reading.link].bad_for and not doubted:
+            # Freeing any other beacon lets the pose slide to where a faulty range fits.
+            others = [m.resurveyed and m.doubted != reading.link[1] for m in self.bank.by_row]
+            scores = np.where(others, np.minimum(scores, scores[0]), scores)
+        self.bank.weigh(scores, self.travel if self.learning and not doubted else None)
 
     def _adopt(
         self, posterior: Gaussian, information: Array, link: Link, calibration: slice
