@@ -121,8 +121,13 @@ class Robot:
             set_header(message, event.stamp, ping.beacon)
         if scanning:
             ranges, first, step = world.scan()[:3]
+            # The simulated sweep is instant, but a real one's would have to be de-skewed.
             scan = LaserScan(
-                ranges=ranges.tolist(), angle_min=first, angle_increment=step, range_max=3.5
+                ranges=ranges.tolist(),
+                angle_min=first,
+                angle_increment=step,
+                time_increment=1e-6,
+                range_max=3.5,
             )
             set_header(scan, event.stamp, "base")
             messages.append(("scan", scan))

@@ -7,8 +7,8 @@ from scipy.ndimage import median_filter
 
 from ..estimation import batch
 from ..estimation.least_squares import robust_sigma
+from ..localizer.journal import Outcome
 from ..localizer.readings import RADIO, LinkName
-from ..localizer.tracker import Outcome
 from .problem import Problem
 
 RUN = 11

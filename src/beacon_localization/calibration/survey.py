@@ -13,7 +13,7 @@ from ..estimation import batch
 from ..estimation.gaussian import Array
 from ..events import Lines, Observation, Range, Sighting
 from ..localizer.blocks import HELD, Block
-from ..localizer.journal import Entry, Journal
+from ..localizer.journal import Entry, Journal, Outcome
 from ..localizer.learned import as_record
 from ..localizer.readings import (
     CAMERA,
@@ -25,7 +25,7 @@ from ..localizer.readings import (
     sighting_reading,
     wall_reading,
 )
-from ..localizer.tracker import Outcome, Tracker
+from ..localizer.tracker import Tracker
 from ..localizer.walls import MIN_LENGTH
 from ..perception.walls import join
 from ..record import Calibration, Known

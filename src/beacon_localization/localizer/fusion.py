@@ -15,7 +15,7 @@ from ..record import Calibration
 from ..settings import LocalizationSettings
 from ..site import Site
 from .estimate import Estimate
-from .journal import Entry, Journal
+from .journal import Entry, Journal, Outcome
 from .judge import Judge
 from .learned import learned_record
 from .log import Log
@@ -37,6 +37,7 @@ WHEELS_TIMEOUT = 1.2
 """Readings wait this long, in seconds, for the odometry to reach their stamp."""
 SETTLING_SECONDS = 1.0
 REVIEW_SECONDS = 0.09
+STILL_NOISE = 1e-8 * np.eye(3)
 
 
 def in_time(item: Step | Observation) -> tuple[float, int, str]:
@@ -98,14 +99,14 @@ class Fusion:
         self.started = True
 
     def velocity(self) -> tuple[Pose, Array]:
-        mean, covariance = (array[0] for array in self.tracker.state.belief)
         if VELOCITY.name in self.tracker.state:
+            mean, covariance = (array[0] for array in self.tracker.state.belief)
             to_base, spread = rotation(-mean[2]), np.eye(3)
             spread[:2, :2] = to_base @ covariance[3:5, 3:5] @ to_base.T
             return Pose(*(to_base @ mean[3:5]).tolist()), spread
         step = self._trail.since(self.now - VELOCITY_SECONDS).inverse()
         variances = self.tracker.bank.variances(MOTION_TERMS)[0]
-        noise = step_noise(np.zeros(()), abs(step.x), abs(step.yaw), variances) + 1e-8 * np.eye(3)
+        noise = step_noise(0.0, abs(step.x), abs(step.yaw), variances) + STILL_NOISE
         return Pose(*(value / VELOCITY_SECONDS for value in step)), noise / VELOCITY_SECONDS**2
 
     def _coast_if_wheels_are_silent(self) -> list[Estimate]:
@@ -178,15 +179,16 @@ class Fusion:
             self.journal.entries.append(Entry(reading, None))
 
     def _fuse(self, reading: Reading, blur: Array | None) -> None:
-        outcome = self.tracker.observe(reading, self._trail, blur)
+        verdict, innovation = self.tracker.observe(reading, self._trail, blur)
         if isinstance(reading.model, WallDistance):
             reading.model.wall = reading.model.wall[0].copy()  # The leader's match is the record.
             if blur is not None and blur[0, 0, 0] == UNMATCHED_VARIANCE:
-                outcome = outcome._replace(verdict="no wall there")
-        self.log.count(reading.sensor.stream, outcome.verdict)
-        if outcome.verdict == "used":
+                verdict = "no wall there"
+        self.log.count(reading.sensor.stream, verdict)
+        if verdict == "used":
             self._judge.heard = self.now
         if self.journal is not None:
+            outcome = Outcome(verdict, innovation, self.tracker.tails_of(reading))
             self.journal.entries.append(Entry(reading, outcome))
 
     def _start(self, reading: Reading, round_complete: bool) -> bool:

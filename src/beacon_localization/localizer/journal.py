@@ -3,12 +3,20 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..estimation.gaussian import Array
 from ..events import Observation
 from ..record import Calibration
 from .estimate import Estimate
 from .odometry import Step
 from .readings import Reading, Sensor
-from .tracker import Outcome
+
+
+class Outcome(NamedTuple):
+    """What the leader made of a reading."""
+
+    verdict: str
+    innovation: Array
+    weights: Array
 
 
 class Entry(NamedTuple):

@@ -20,6 +20,8 @@ from .blocks import BEACON_OFFSET_SIGMA, MARKER_SCALE_SIGMA, Block, SlowBlock, p
 from .tails import RANGE_TAILS, SIGHTING_TAILS, WALL_TAILS, Tails
 
 RANGE_SLOW_LENGTH, MARKER_SLOW_LENGTH = 1.5, 0.25
+WALL_FLOOR = 0.008**2 * np.eye(2)
+"""No wall is flat, and no lidar's error is white."""
 
 LinkName = tuple[str, str]
 """The sensor's block, and the id of the beacon, marker or wall."""
@@ -139,9 +141,9 @@ def wall_reading(
         scanner,
         WallDistance(Viewpoint(), ends, wall),
         np.zeros(2),
-        covariance + 0.008**2 * np.eye(2),  # No wall is flat, and no lidar's error is white.
+        covariance + WALL_FLOOR,
         ("wall", "wall"),
-        float(np.abs(ends).mean()),
+        sum(map(abs, ends.tolist())) / 2,
     )
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -34,14 +34,6 @@ CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
 """Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
 IDLE_SECONDS = 5.0
 SOUND_READINGS, SPARE_GAIN, SPARE_SECONDS = 10, 0.1, 0.25
-
-
-class Outcome(NamedTuple):
-    """What the leader made of a reading."""
-
-    verdict: str
-    innovation: Array
-    weights: Array
 
 
 class Tracker:
@@ -78,8 +70,10 @@ class Tracker:
         noise = step_noise(heading, abs(step.shift), abs(step.turn), variances)
         self._predict(Transition(model, self.state.inputs("wheels", step.steered_by), POSE, noise))
 
-    def observe(self, reading: Reading, trail: Trail, blur: Array | None = None) -> Outcome:
-        """Fuse a reading. `blur` is further noise, for all rows or for each."""
+    def observe(
+        self, reading: Reading, trail: Trail, blur: Array | None = None
+    ) -> tuple[str, Array]:
+        """Fuse a reading, with `blur` as further noise. Gives the leader's verdict and innovation."""
         sensor, link = reading.sensor, self._admit(reading)
         names: tuple[Hashable, ...] = (sensor.block, reading.link)
         if reading.slow:
@@ -105,7 +99,7 @@ class Tracker:
             self._vote(evidence.log_likelihood, reading, doubted)
         link.learn(reading.stamp, shares)
         link.variance = clear.item(0)
-        blocked = self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
+        self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
         if not (self.lost or doubted):
             tail_weights.learn(evidence.shares[0])
             self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
@@ -113,7 +107,12 @@ class Tracker:
         verdict = (
             "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
         )
-        return Outcome(verdict, innovation[0], tail_weights.for_link(link, blocked[0]))
+        return verdict, innovation[0]
+
+    def tails_of(self, reading: Reading) -> Array:
+        """The leader's weights for this link's next reading."""
+        link, blocked = self.links[reading.link], self.state.blocked[reading.link][0]
+        return self.tail_weights[reading.sensor.block].for_link(link, blocked)
 
     def can_spare(self, reading: Reading) -> bool:
         """Where walls or markers hold the pose, a sound beacon is watched and calibrated as well by

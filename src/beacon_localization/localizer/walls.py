@@ -19,6 +19,7 @@ GATE = 16.0
 SLACK = 0.05
 """Beyond the covariance, in metres, so that a slightly wrong pose still finds its walls."""
 UNMATCHED_VARIANCE = 1.0
+BOTH_ENDS = np.eye(2)
 BEHIND_LENGTH, BEHIND_DEPTHS, BEHIND_SCANS = 1.0, (0.08, 0.7), 4
 
 
@@ -51,7 +52,7 @@ class WallMatcher:
         if self._sees_through_a_wall(matches, long):
             matches = self._match(lines, ends)
         # Furniture can only be in front of a wall, so the deepest long segment is the surest.
-        depths = np.where(long, np.nan_to_num(matches.depth[0], nan=-1.0), -1.0)
+        depths = np.where(long, np.fmax(matches.depth[0], -1.0), -1.0)
         for segment in np.argsort(-depths.round(1), kind="stable").tolist():
             yaw_variance, matched = (
                 self._tracker.state.belief.covariance[:, 2, 2],
@@ -60,7 +61,7 @@ class WallMatcher:
             if not matched.any():
                 continue
             bend = 0.5 * (np.abs(ends[segment]).max() * yaw_variance) ** 2
-            blur = np.where(matched, bend, UNMATCHED_VARIANCE)[:, None, None] * np.eye(2)
+            blur = np.where(matched, bend, UNMATCHED_VARIANCE)[:, None, None] * BOTH_ENDS
             index, own = (
                 int(matches.number[matched.argmax(), segment]),
                 lines.covariances[chosen[segment]],
@@ -78,6 +79,9 @@ class WallMatcher:
         """Then we took furniture for that wall. Widen the position, to find the wall itself."""
         depth, spans = matches.depth[0], self._span[matches.number[0]]
         behind = long & (depth > BEHIND_DEPTHS[0]) & (depth < BEHIND_DEPTHS[1])
+        if not behind.any():
+            self._behind = 0
+            return False
         worst = int(np.where(behind, depth, 0.0).argmax())
         along = spans[worst] / abs(spans[worst])
         # Unless another wall that runs the same way vouches for the pose.
@@ -87,7 +91,7 @@ class WallMatcher:
             & (np.abs(depth) < SLACK)
             & (np.abs(((matches.wall[0, :, 0] - matches.wall[0, worst, 0]) / along).imag) > 1.0)
         )
-        self._behind = self._behind + 1 if behind.any() and not vouched.any() else 0
+        self._behind = 0 if vouched.any() else self._behind + 1
         if self._behind < BEHIND_SCANS:
             return False
         self._behind, across = 0, depth[worst] * np.array([-along.imag, along.real])

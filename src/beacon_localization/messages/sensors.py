@@ -13,8 +13,9 @@ from ..perception.markers import Detection
 from ..perception.scan import Scan
 from .fields import Message, planar, stamp_of
 
-PLANAR = np.ix_((0, 1, 5), (0, 1, 5))
+PLANAR = np.arange(36).reshape(6, 6)[np.ix_((0, 1, 5), (0, 1, 5))]
 """x, y and yaw in a ROS 6 × 6 covariance."""
+OFF_THE_PLANE = 1e-6 * np.eye(6).ravel()
 
 
 def odometry(message: Message) -> Odometry:
@@ -85,11 +86,11 @@ def sightings(
 
 
 def planar_covariance(message: Message) -> Array:
-    return np.reshape(message.pose.covariance, (6, 6))[PLANAR]
+    return np.take(message.pose.covariance, PLANAR)
 
 
 def spatial_covariance(covariance: Array) -> Array:
     """The robot is on the floor, so height, roll and pitch get a small, positive variance."""
-    full = np.eye(6) * 1e-6
-    full[PLANAR] = covariance
-    return full.ravel()
+    full = OFF_THE_PLANE.copy()
+    full.put(PLANAR, covariance)
+    return full

@@ -56,16 +56,16 @@ class DifferentialDrive(Model):
         return value, jacobian
 
 
-def step_noise(heading: Array, rolled: Values, swung: Values, variances: Array) -> Array:
+def step_noise(heading: Values, rolled: Values, swung: Values, variances: Array) -> Array:
     """Q, in proportion to the motion: none while parked, and the same at any message rate.
 
     `variances` (..., 4): forward from distance, shift in any direction from distance, turn from
     turn, and turn from distance.
     """
     cos, sin = np.cos(heading), np.sin(heading)
-    along, anywhere, from_turn, from_distance = entries(variances)
+    along, anywhere, from_turn, from_distance = unpack(variances)
     forward, shift = along * rolled, anywhere * (rolled + SCRUB_RADIUS * swung)
-    noise = np.zeros((*heading.shape, 3, 3))
+    noise = np.zeros((*cos.shape, 3, 3))
     noise[..., 0, 0] = shift + forward * cos * cos
     noise[..., 1, 1] = shift + forward * sin * sin
     noise[..., 0, 1] = noise[..., 1, 0] = forward * cos * sin

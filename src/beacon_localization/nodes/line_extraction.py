@@ -3,6 +3,7 @@
 from typing import Any
 
 from nav_msgs.msg import Odometry
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from visualization_msgs.msg import MarkerArray
 
@@ -18,12 +19,21 @@ from .shell import NEWEST, Shell, spin
 class LineExtractionNode(Shell[LineSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__(LineSettings, **options)
-        self._stage = stage = LineStage(self.settings, follow_static_transforms(self))
+        self._stage = stage = LineStage(
+            self.settings,
+            follow_static_transforms(self),
+            lambda data: deserialize_message(data, Odometry),
+        )
         self._lines = self.create_publisher(PointCloud2, "lines", 10)
         self._drawing = self.create_publisher(MarkerArray, "lines/markers", 1)
         self._cloud = PointCloud2()
         self.listen(LaserScan, self.settings.scan_topic, self._extract, NEWEST)
-        self.listen(Odometry, self.settings.odom_topic, lambda m: stage.add_odometry(m, self.now()))
+        self.listen(
+            Odometry,
+            self.settings.odom_topic,
+            lambda m: stage.add_odometry(m, self.now()),
+            raw=True,
+        )
 
     def every_second(self) -> None:
         self.report("", self.silence(self.settings.scan_topic), {"segments": self._cloud.width})

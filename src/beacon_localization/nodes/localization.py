@@ -10,7 +10,6 @@ from nav_msgs.msg import Odometry
 from rclpy.qos import QoSProfile
 from sensor_msgs.msg import Imu, JointState, PointCloud2, Range
 from std_msgs.msg import String
-from tf2_msgs.msg import TFMessage
 
 from ..errors import InputError
 from ..files.calibration_file import calibration_text, parse_calibration, stored_calibration
@@ -22,8 +21,8 @@ from ..messages import clouds
 from ..messages.fields import Message, frame_of, stamp_of
 from ..messages.radios import RawRange
 from ..pipeline.localization import LocalizationStage
-from ..pipeline.transforms import TransformChain
 from ..settings import LocalizationSettings
+from .broadcaster import Broadcaster
 from .mounts import follow_static_transforms
 from .outputs import Outputs
 from .services import offer
@@ -43,7 +42,8 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._stage = stage = LocalizationStage(
             site, settings, stored, follow_static_transforms(self)
         )
-        self._chain, self._outputs = TransformChain(stage), Outputs(self, stage)
+        self._outputs = Outputs(self, stage)
+        self._broadcaster = Broadcaster(self, stage) if settings.publish_tf else None
         self._expected: list[tuple[str, ...]] = []
         self._joints: Any = None
         self._published, self._noticed, self._said = -math.inf, 0, ""
@@ -122,8 +122,6 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self.listen(
             PoseWithCovarianceStamped, "initialpose", stage.add_initial_pose, QoSProfile(depth=1)
         )
-        if settings.publish_tf:
-            self.listen(TFMessage, "/tf", lambda m: self._outputs.transforms(self._chain.hear(m)))
 
     def _add_range(self, message: Message) -> None:
         corrected = RawRange(
@@ -146,7 +144,8 @@ class LocalizationNode(Shell[LocalizationSettings]):
     def _publish(self, estimates: list[Estimate]) -> None:
         for estimate in estimates:
             self._outputs.estimate(estimate)
-            self._outputs.transforms(self._chain.add(estimate))
+            if self._broadcaster:
+                self._broadcaster.add(estimate)
             self._published = time.monotonic()
         if self._stage.latest is None:
             self._outputs.localized(False)

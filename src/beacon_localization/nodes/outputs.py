@@ -2,13 +2,11 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
 
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry, Path
 from rclpy.node import Node
 from std_msgs.msg import Bool
-from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from ..geometry import Mount
@@ -17,7 +15,6 @@ from ..messages.fields import set_header, set_planar, set_spatial
 from ..messages.sensors import spatial_covariance
 from ..pipeline.docks import DockSighting
 from ..pipeline.localization import LocalizationStage
-from ..pipeline.transforms import Link
 from . import rviz
 from .shell import LATCHED
 
@@ -32,7 +29,6 @@ class Outputs:
         self._poses = node.create_publisher(PoseWithCovarianceStamped, "pose", 50)
         self._odometries = node.create_publisher(Odometry, "odometry/global", 50)
         self._paths = node.create_publisher(Path, "path", 1)
-        self._transforms = node.create_publisher(TFMessage, "/tf", 100)
         self._flags = node.create_publisher(Bool, "localized", LATCHED)
         self._circles = node.create_publisher(MarkerArray, "ranges/markers", 1)
         self._docks = node.create_publisher(PoseStamped, "detected_dock_pose", 10)
@@ -40,7 +36,6 @@ class Outputs:
         self._site.publish(rviz.site(stage.site, self._frame))
         self._pose, self._odometry = PoseWithCovarianceStamped(), Odometry()
         self._odometry.header, self._odometry.pose = self._pose.header, self._pose.pose
-        self._tf, self._links = TFMessage(), [TransformStamped(), TransformStamped()]
         self._trail: deque[PoseStamped] = deque(maxlen=stage.settings.path_length)
         self._last: Estimate | None = None
         self._localized: bool | None = None
@@ -68,15 +63,6 @@ class Outputs:
             self._trail.append(point := PoseStamped())
             set_header(point, estimate.stamp, self._frame)
             set_planar(point.pose.position, point.pose.orientation, estimate.pose)
-
-    def transforms(self, links: Sequence[Link]) -> None:
-        for link, message in zip(links, self._links, strict=False):
-            set_header(message, link.stamp, link.parent)
-            message.child_frame_id = link.child
-            set_planar(message.transform.translation, message.transform.rotation, link.pose)
-        if links:
-            self._tf.transforms = self._links[: len(links)]
-            self._transforms.publish(self._tf)
 
     def dock(self, seen: DockSighting) -> None:
         """In a marker's own axes, z out of its face and y up, as Nav2's defaults expect."""

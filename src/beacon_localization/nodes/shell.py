@@ -1,5 +1,6 @@
 """What every node shares: parameters, subscriptions, diagnostics, and a clean start and stop."""
 
+import gc
 import signal
 import sys
 import time
@@ -50,9 +51,17 @@ class Shell(Node, Generic[SettingsT]):
         return self.get_clock().now().nanoseconds * 1e-9
 
     def listen(
-        self, kind: Any, topic: str, handle: Callable[[Message], object], qos: QoSProfile = SENSOR
+        self,
+        kind: Any,
+        topic: str,
+        handle: Callable[[Message], object],
+        qos: QoSProfile = SENSOR,
+        raw: bool = False,
     ) -> Any:
-        """Subscribe. A message that cannot be used is complained of, and the node goes on."""
+        """Subscribe. A message that cannot be used is complained of, and the node goes on.
+
+        With `raw` it comes as bytes, which is far cheaper where few are needed.
+        """
 
         def receive(message: Message) -> None:
             self._heard[topic] = time.monotonic()
@@ -61,7 +70,7 @@ class Shell(Node, Generic[SettingsT]):
             except InputError as error:
                 self.complain(f"{topic}: {error}")
 
-        return self.create_subscription(kind, topic, receive, qos)
+        return self.create_subscription(kind, topic, receive, qos, raw=raw)
 
     def complain(self, text: str) -> None:
         """Log a fault once, and show it in the diagnostics while it keeps happening."""
@@ -149,6 +158,7 @@ def spin(*factories: Callable[[], Node]) -> None:
         nodes = [factory() for factory in factories]
     except (InputError, RuntimeError) as error:  # The latter is rcl refusing a parameter file.
         sys.exit(f"error: {error}")
+    gc.freeze()  # Or each full collection would walk through every imported module.
     executor = new_executor()
     for node in nodes:
         executor.add_node(node)

@@ -2,6 +2,8 @@
 
 import math
 from collections import deque
+from collections.abc import Callable
+from typing import Any
 
 from ..events import Odometry
 from ..geometry import Pose
@@ -17,25 +19,36 @@ MAX_SPEED, MAX_TURN_RATE = 5.0, 6.0
 
 
 class LineStage:
-    def __init__(self, settings: LineSettings, frames: FrameTree) -> None:
-        self._settings, self._frames = settings, frames
-        self._recent: deque[tuple[float, Message]] = deque(maxlen=4)
+    """`decode` turns what `add_odometry` was given into a message, for the few that are needed."""
 
-    def add_odometry(self, message: Message, arrival: float) -> None:
+    def __init__(
+        self,
+        settings: LineSettings,
+        frames: FrameTree,
+        decode: Callable[[Any], Message] = lambda message: message,
+    ) -> None:
+        self._settings, self._frames = settings, frames
+        self._recent: deque[tuple[float, Any]] = deque(maxlen=4)
+        self._decode = decode
+
+    def add_odometry(self, message: Any, arrival: float) -> None:
         if not self._recent or abs(arrival - self._recent[-1][0]) > 0.03:
             self._recent.append((arrival, message))
 
     def extract(self, message: Message, arrival: float) -> Segments:
         """In the scanner's frame at the scan's first beam."""
-        returns = returns_of(sensors.scan(message), self._velocity(frame_of(message), arrival))
+        scan = sensors.scan(message)
+        velocity = self._velocity(frame_of(message), arrival) if scan.beam_seconds else None
+        returns = returns_of(scan, velocity)
         return extract(returns, self._settings.max_segments, self._settings.tolerance)
 
     def _velocity(self, frame: str, arrival: float) -> Pose | None:
         """The scanner's own. By arrival, so that it holds whatever the two clocks say."""
         if len(self._recent) < 2 or abs(arrival - self._recent[-1][0]) > 0.5:
             return None
-        mount = self._frames.mount(frame, self._recent[-1][1].child_frame_id.lstrip("/"))
-        before, after = (sensors.odometry(self._recent[index][1]) for index in (0, -1))
+        first, last = self._decode(self._recent[0][1]), self._decode(self._recent[-1][1])
+        mount = self._frames.mount(frame, last.child_frame_id.lstrip("/"))
+        before, after = sensors.odometry(first), sensors.odometry(last)
         if mount is None or not _usable(before, after):
             return None
         seconds, scanner = after.stamp - before.stamp, mount.planar()

@@ -1,6 +1,7 @@
 """A driver's messages in, corrected ranges out."""
 
 import math
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..messages.fields import Message
 from ..messages.radios import RawRange, radio_driver
 from ..record import Calibration, RangeFit
 from ..settings import RangeSettings
-from ..site import IdMatcher
+from ..site import MAX_LANDMARKS, IdMatcher
 
 
 class Corrector:
@@ -19,10 +20,10 @@ class Corrector:
 
     def __init__(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        self._ids = IdMatcher(calibration.beacons)
+        self._match = lru_cache(MAX_LANDMARKS)(IdMatcher(calibration.beacons).match)
 
     def fit(self, beacon: str) -> RangeFit:
-        return self.calibration.for_beacon(self._ids.match(beacon) or "")
+        return self.calibration.for_beacon(self._match(beacon) or "")
 
 
 class RangeStage:

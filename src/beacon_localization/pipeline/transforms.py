@@ -26,12 +26,11 @@ class TransformChain:
         self._stage = stage
         self._theirs: deque[tuple[float, Pose]] = deque(maxlen=200)
         self._waiting: deque[Estimate] = deque(maxlen=100)
-        self._sent: deque[Link] = deque(maxlen=1000)
         self._first = math.inf
         self._had_wheels = False
 
     def hear(self, message: Message) -> list[Link]:
-        """Take a message from /tf, which may be our own coming back."""
+        """Take another node's message from /tf."""
         stage = self._stage
         for transform in message.transforms:
             parent, child = frame_of(transform), transform.child_frame_id.lstrip("/")
@@ -39,9 +38,9 @@ class TransformChain:
                 continue
             pose = planar(transform.transform.translation, transform.transform.rotation)
             link = Link(parent, child, stamp_of(transform), pose)
-            if not math.isfinite(sum(pose)) or self._is_ours(link):
+            if not math.isfinite(sum(pose)):
                 continue
-            if child == stage.odom_frame and stage.settings.publish_tf:
+            if child == stage.odom_frame:
                 stage.log.notice(
                     f"another node also publishes {parent} → {child}; stop it (it may be AMCL or "
                     "SLAM), or set publish_tf to false"
@@ -50,7 +49,7 @@ class TransformChain:
                 if self._theirs and link.stamp < self._theirs[-1][0] - 1.0:
                     self._theirs.clear()
                 self._theirs.append((link.stamp, pose.then(mount.planar())))
-        return self._send(self._against_theirs())
+        return self._against_theirs()
 
     def add(self, estimate: Estimate) -> list[Link]:
         stage = self._stage
@@ -60,7 +59,7 @@ class TransformChain:
             if self._waiting and estimate.stamp < self._waiting[-1].stamp:
                 self._waiting.clear()
             self._waiting.append(estimate)
-            return self._send(self._against_theirs())
+            return self._against_theirs()
         listened, links = estimate.stamp - self._first > LISTEN_SECONDS, []
         if estimate.odometry is not None:
             links = self._map_to_odom(estimate, estimate.odometry)
@@ -72,7 +71,7 @@ class TransformChain:
             links = [
                 Link(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)
             ]
-        return self._send(links)
+        return links
 
     def _has_position(self, estimate: Estimate) -> bool:
         limit = self._stage.settings.max_position_sigma
@@ -113,19 +112,4 @@ class TransformChain:
             [Link(settings.map_frame, self._stage.odom_frame, stamp, pose)]
             if estimate.localized
             else []
-        )
-
-    def _send(self, links: list[Link]) -> list[Link]:
-        links = links if self._stage.settings.publish_tf else []
-        self._sent += links
-        return links
-
-    def _is_ours(self, link: Link) -> bool:
-        if link.child != self._stage.odom_frame and self._theirs:
-            return False  # We have stopped publishing this one.
-        return any(
-            ours.child == link.child
-            and abs(ours.stamp - link.stamp) < 1e-6
-            and ours.pose.x == link.pose.x
-            for ours in reversed(self._sent)
         )
