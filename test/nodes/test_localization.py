@@ -1,119 +1,23 @@
-import math
-
 import pytest
-from support.ros import Graph
 
 import numpy as np
 
+pytest.importorskip("rclpy")
 pytest.importorskip("tf2_msgs")
 
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TransformStamped
+from support.robot import SHIFTED, Robot, assert_near, transform
+
+from geometry_msgs.msg import PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry as OdometryMessage
 from nav_msgs.msg import Path
-from scipy.spatial.transform import Rotation
-from sensor_msgs.msg import CameraInfo, Image, JointState, LaserScan, PointCloud2
-from sensor_msgs.msg import Range as RangeMessage
-from std_msgs.msg import Bool
-from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from beacon_localization.events import Odometry, Range
+from beacon_localization.events import Odometry
 from beacon_localization.files.calibration_file import read_calibration
-from beacon_localization.files.site_file import site_text
 from beacon_localization.geometry import Pose
-from beacon_localization.messages import clouds, sensors
-from beacon_localization.messages.fields import planar, set_header, set_planar, spatial, stamp_of
-from beacon_localization.nodes.line_extraction import LineExtractionNode
-from beacon_localization.nodes.localization import LocalizationNode
-from beacon_localization.nodes.marker_detection import MarkerDetectionNode
-from beacon_localization.nodes.range_calibration import RangeCalibrationNode
-from beacon_localization.nodes.shell import LATCHED, NEWEST
+from beacon_localization.messages.fields import set_planar, stamp_of
+from beacon_localization.nodes.shell import LATCHED
 from support.drives import SITE, drive, lap, parked
-from support.images import MATRIX, picture
-
-SHIFTED = Pose(5.0, -2.0, 1.0)
-
-
-@pytest.fixture
-def graph():
-    with Graph() as graph:
-        yield graph
-
-
-@pytest.fixture
-def site(tmp_path):
-    (tmp_path / "site.yaml").write_text(site_text(SITE))
-    return str(tmp_path / "site.yaml")
-
-
-def transform(stamp, parent, child, pose):
-    link = TransformStamped(child_frame_id=child)
-    set_header(link, stamp, parent)
-    set_planar(link.transform.translation, link.transform.rotation, pose)
-    return TFMessage(transforms=[link])
-
-
-class Robot:
-    """Our nodes, and a robot that plays a drive to them. `mode` says how it reports its wheels."""
-
-    def __init__(self, graph, site, mode="odom and tf", name="", **parameters):
-        self.graph, self.mode, self.prefix = graph, mode, f"{name}/" if name else ""
-        self.arguments = {"site": site, **parameters}
-        self.calibrator = graph.start(
-            RangeCalibrationNode, f"/{name}", calibration=parameters.get("calibration", "")
-        )
-        self.node = graph.start(LocalizationNode, f"/{name}", **self.arguments)
-        self.poses = graph.listen(PoseWithCovarianceStamped, f"{self.prefix}pose")
-        self.flags = graph.listen(Bool, f"{self.prefix}localized", LATCHED)
-        self.tf = graph.listen(TFMessage, "/tf")
-        self._last, self._angles = Pose(), np.zeros(2)
-        graph.spin(0.3)
-
-    def send(self, event):
-        publish, prefix = self.graph.publish, self.prefix
-        if isinstance(event, Range):
-            message = RangeMessage(range=event.distance)
-            set_header(message, event.stamp, event.beacon)
-            publish(f"{prefix}ranges", message)
-        elif self.mode == "joint_states":
-            step, self._last = self._last.to(event.pose).wrapped(), event.pose
-            self._angles += (step.x + np.array([-0.5, 0.5]) * 0.287 * step.yaw) / 0.033
-            names = [f"{prefix}wheel_right_joint", f"{prefix}wheel_left_joint"]
-            message = JointState(name=names, position=self._angles[::-1].tolist())
-            set_header(message, event.stamp, "")
-            publish(f"{prefix}joint_states", message)
-        elif self.mode != "no wheels":
-            message = OdometryMessage(child_frame_id=f"{prefix}base_footprint")
-            set_header(message, event.stamp, f"{prefix}odom")
-            set_planar(message.pose.pose.position, message.pose.pose.orientation, event.pose)
-            publish(f"{prefix}odom", message)
-            if "tf" in self.mode:
-                pose = SHIFTED.then(event.pose) if "other" in self.mode else event.pose
-                publish(
-                    "/tf", transform(event.stamp, f"{prefix}odom", message.child_frame_id, pose)
-                )
-
-    def play(self, events):
-        for event in events:
-            self.send(event)
-            if isinstance(event, Odometry):
-                self.graph.drain()
-        self.graph.spin(0.2)
-
-    def pose(self):
-        return sensors.odometry(self.poses[-1]).pose
-
-    def links(self, parent, child):
-        return [
-            (stamp_of(link), planar(link.transform.translation, link.transform.rotation))
-            for message in self.tf
-            for link in message.transforms
-            if (link.header.frame_id, link.child_frame_id) == (parent, child)
-        ]
-
-
-def assert_near(pose, trip, metres=0.25):
-    assert math.dist(pose[:2], trip.truth[-1, 1:3]) < metres
 
 
 @pytest.mark.parametrize(
@@ -237,36 +141,3 @@ def test_what_rviz_and_the_diagnostics_show(graph, site):
     assert len(circles[-1].markers[0].points) == 4 * 96
     assert {marker.text for marker in marks[0].markers} >= SITE.beacons.keys()
     graph.until(lambda: graph.said("no messages on /lines") and not robot.flags[-1].data)
-
-
-def test_scans_become_lines(graph):
-    graph.start(LineExtractionNode)
-    found, drawn = graph.listen(PointCloud2, "lines"), graph.listen(MarkerArray, "lines/markers")
-    scan = drive(1.0).world.scan()
-    message = LaserScan(ranges=scan.ranges.tolist(), angle_increment=scan.angle_step, range_max=8.0)
-    graph.until(
-        lambda: graph.publish("scan", message, NEWEST) or graph.spin(0.05) or (found and drawn)
-    )
-    assert len(clouds.read_lines(found[0]).ends) == 4
-
-
-@pytest.mark.parametrize("qos", [10, NEWEST])
-def test_a_target_in_an_image_becomes_a_dock_pose(graph, tmp_path, qos):
-    (site := tmp_path / "site.yaml").write_text(
-        "markers: {7: {position: [0, 0, 0.1], facing: 0, size: 0.2}}\ntargets: "
-        "{dock: {marker: 7, standoff: 0.4}}"
-    )
-    graph.start(MarkerDetectionNode, site=str(site))
-    graph.start(LocalizationNode, site=str(site), camera_offset=[0.1, 0.0, 0.1])
-    docks = graph.listen(PoseStamped, "detected_dock_pose")
-    graph.publish("camera/camera_info", CameraInfo(k=MATRIX.ravel(), width=640, height=480))
-    image = Image(
-        height=480, width=640, step=640, encoding="mono8", data=picture((0.0, 0.0, 1.0)).tobytes()
-    )
-    image.header.frame_id = "camera"
-    graph.until(lambda: graph.publish("camera/image_raw", image, qos) or graph.spin(0.15) or docks)
-    marker = spatial(docks[0].pose.position, docks[0].pose.orientation)
-    assert marker.translation == pytest.approx((1.1, 0.0, 0.1), abs=0.01)
-    # Nav2's SimpleChargingDock turns a detection so by default, and docks along the result's x.
-    dock = marker.rotation @ Rotation.from_euler("YX", [1.57, -1.57]).as_matrix()
-    assert dock[:, 0] == pytest.approx((1, 0, 0), abs=0.02)

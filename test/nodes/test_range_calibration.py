@@ -6,7 +6,8 @@ import subprocess
 import sys
 
 import pytest
-from support.ros import Graph
+
+pytest.importorskip("rclpy")
 
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
@@ -20,12 +21,6 @@ from beacon_localization.nodes.range_calibration import RangeCalibrationNode
 from beacon_localization.nodes.shell import LATCHED
 
 COMMAND = [sys.executable, "-m", "beacon_localization.nodes.range_calibration", "--ros-args"]
-
-
-@pytest.fixture
-def graph():
-    with Graph() as graph:
-        yield graph
 
 
 def send(graph, topic, message, qos=100):

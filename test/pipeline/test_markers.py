@@ -18,7 +18,7 @@ from beacon_localization.pipeline.markers import MarkerStage
 from beacon_localization.settings import MarkerSettings
 from beacon_localization.site import Landmark, Site
 from recordings import DATA
-from support.images import MATRIX, picture
+from support.images import MATRIX, encoded, picture
 from support.paths import needs_data
 
 
@@ -31,28 +31,6 @@ def detect(image_fields, frame="camera_optical", k=MATRIX, distortion=(), **sett
     return stage.detect(
         Fields(header=Fields(stamp=Fields(sec=1, nanosec=0), frame_id=frame), **image_fields), 1.0
     )
-
-
-def encoded(grey, encoding, padding=0):
-    if encoding in ("png", "jpeg"):
-        return {"format": encoding, "data": cv2.imencode(f".{encoding}", grey)[1].tobytes()}
-    flat = np.full_like(grey, 128)
-    planes = {
-        "mono8": [grey],
-        "bgra8": [grey] * 3 + [flat],
-        "yuv422": [flat, grey],
-        "yuv422_yuy2": [grey, flat],
-    }
-    rows = np.pad(
-        np.dstack(planes.get(encoding, [grey] * 3)).reshape(480, -1), ((0, 0), (0, padding))
-    )
-    return {
-        "encoding": encoding,
-        "height": 480,
-        "width": 640,
-        "step": rows.shape[1],
-        "data": rows.tobytes(),
-    }
 
 
 @pytest.mark.parametrize(

@@ -23,3 +23,25 @@ def picture(position, tilt=0.0, family="apriltag_36h11", marker=7, size=0.2):
     )
     large = cv2.warpPerspective(flat, warp, (2560, 1920), borderValue=255)
     return cv2.resize(large, (640, 480), interpolation=cv2.INTER_AREA)
+
+
+def encoded(grey, encoding, padding=0):
+    if encoding in ("png", "jpeg"):
+        return {"format": encoding, "data": cv2.imencode(f".{encoding}", grey)[1].tobytes()}
+    flat = np.full_like(grey, 128)
+    planes = {
+        "mono8": [grey],
+        "bgra8": [grey] * 3 + [flat],
+        "yuv422": [flat, grey],
+        "yuv422_yuy2": [grey, flat],
+    }
+    rows = np.pad(
+        np.dstack(planes.get(encoding, [grey] * 3)).reshape(480, -1), ((0, 0), (0, padding))
+    )
+    return {
+        "encoding": encoding,
+        "height": 480,
+        "width": 640,
+        "step": rows.shape[1],
+        "data": rows.tobytes(),
+    }

@@ -1,6 +1,8 @@
 """Real nodes on one executor, talking over DDS, and a probe that plays the robot."""
 
 import contextlib
+import subprocess
+import sys
 import time
 from collections import defaultdict
 
@@ -13,6 +15,17 @@ from rclpy.context import Context
 from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
+
+
+@contextlib.contextmanager
+def running(node, *parameters, before=()):
+    """One of our nodes in a process of its own. `before` is a command to run it through."""
+    command = [*before, sys.executable, "-m", f"beacon_localization.nodes.{node}", "--ros-args"]
+    with subprocess.Popen([*command, *(word for p in parameters for word in ("-p", p))]) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
 
 
 class Graph:
@@ -87,6 +100,12 @@ class Graph:
         while not condition():
             assert time.monotonic() < end, "the graph never came to the expected state"
             self.executor.spin_once(timeout_sec=0.002)
+
+    def latest(self, node):
+        """The values in this node's newest diagnostics."""
+        statuses = [status for array in self.heard["/diagnostics"] for status in array.status]
+        own = [status for status in statuses if status.name == node]
+        return {pair.key: pair.value for pair in own[-1].values} if own else {}
 
     def said(self, words):
         statuses = [status for array in self.heard["/diagnostics"] for status in array.status]

@@ -73,7 +73,7 @@ class Tracker:
     def observe(
         self, reading: Reading, trail: Trail, blur: Array | None = None
     ) -> tuple[str, Array]:
-        """Fuse a reading, with `blur` as further noise. Gives the leader's verdict and innovation."""
+        """Fuse a reading, with further noise `blur`. Gives the leader's verdict and innovation."""
         sensor, link = reading.sensor, self._admit(reading)
         names: tuple[Hashable, ...] = (sensor.block, reading.link)
         if reading.slow:
