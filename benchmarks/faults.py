@@ -1,18 +1,24 @@
-"""Faults put into a real recording: the RMSE with each, against that of the clean run."""
+"""Faults put into the real recordings: the RMSE with each, against that of the clean run.
+
+usage: faults.py [RECORDING]...
+"""
 
 import math
+import sys
+from collections import Counter
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from beacon_localization.events import Odometry, Range
+from beacon_localization.events import Odometry, Range, Sighting
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.scoring import Path, errors
 from beacon_localization.site import Landmark
-from recordings import SCORED_FROM, labyrinth
+from recordings import RECORDINGS, SCORED_FROM
 
 CARRIED_AT, CARRIED_FOR, RECOVERY = 300.0, 17.0, 5.0
+MEASURED = Range | Sighting
 
 
 def changed(events, kind, change, start=0.0, end=math.inf):
@@ -35,16 +41,16 @@ def with_odometry_reset(events, seconds):
 
 def with_long_beacon(events, beacon, metres, start, end):
     def lengthen(event):
-        return event._replace(distance=event.distance + metres * (event.beacon == beacon))
+        return event._replace(distance=event.distance + metres * (event[1] == beacon))
 
-    return changed(events, Range, lengthen, start, end)
+    return changed(events, MEASURED, lengthen, start, end)
 
 
 def late_and_repeated(events, seed=0):
-    """Each range up to 1 s late, and a fifth of them twice: pairs of event and arrival."""
+    """Each reading up to 1 s late, and a fifth of them twice: pairs of event and arrival."""
     rng, pairs = np.random.default_rng(seed), []
     for event in events:
-        ranged = isinstance(event, Range)
+        ranged = isinstance(event, MEASURED)
         for _ in range(1 + (ranged and rng.random() < 0.2)):
             pairs.append((event, event.stamp + ranged * rng.uniform(0.0, 1.0)))
     return sorted(pairs, key=lambda pair: pair[1])
@@ -56,7 +62,7 @@ def with_bad_values(events, seed=0):
     for index, event in enumerate(events):
         if index < 6 or rng.random() < 0.03:
             bad = float(rng.choice([math.nan, math.inf, -math.inf, -1.0, 0.0, 1e30, 25.0]))
-            if isinstance(event, Range):
+            if isinstance(event, MEASURED):
                 event = event._replace(distance=bad)
             elif isinstance(event, Odometry):
                 event = event._replace(pose=event.pose._replace(x=event.pose.x + (bad or 9.0)))
@@ -83,17 +89,29 @@ def carried(recording):
     return recording.site, events, np.vstack([recording.truth[stamps <= before.stamp], later])
 
 
-def mistyped(recording, beacon="108", slip=(1.0, 0.0)):
-    x, y, z = recording.site.beacons[beacon].position
-    beacons = recording.site.beacons | {beacon: Landmark((x + slip[0], y + slip[1], z))}
-    return replace(recording.site, beacons=beacons), recording.events(), recording.truth
+def busiest(events):
+    """The landmark that is measured most, and so can do most harm."""
+    return Counter(e[1] for e in events if isinstance(e, MEASURED)).most_common(1)[0][0]
 
 
-def blocked(events):
-    rng = np.random.default_rng(0)
-    for start in range(30, 930, 80):
-        events = with_long_beacon(events, "107", rng.uniform(0.3, 1.5), start, start + 20)
+def mistyped(recording, slip=(1.0, 0.0), name=None):
+    site, events = recording.site, recording.events()
+    section, name = "beacons" if site.beacons else "markers", name or busiest(events)
+    x, y, z = getattr(site, section)[name].position
+    marks = getattr(site, section) | {name: Landmark((x + slip[0], y + slip[1], z))}
+    return replace(site, **{section: marks}), events, recording.truth
+
+
+def blocked(events, name=None):
+    """It reads 0.3 to 1.5 m long, for 20 s in every 80."""
+    rng, name = np.random.default_rng(0), name or busiest(events)
+    for start in np.arange(30, events[-1].stamp - events[0].stamp, 80):
+        events = with_long_beacon(events, name, rng.uniform(0.3, 1.5), start, start + 20)
     return events
+
+
+def on_another_clock(events):
+    return [(e._replace(stamp=e.stamp + 180.0 * isinstance(e, MEASURED)), e.stamp) for e in events]
 
 
 def in_events(damage):
@@ -103,26 +121,30 @@ def in_events(damage):
 FAULTS = {
     "none": in_events(list),
     "bad values": in_events(with_bad_values),
-    "late and repeated ranges": in_events(late_and_repeated),
+    "late and repeated": in_events(late_and_repeated),
     "odometry reset": in_events(lambda events: with_odometry_reset(events, 400.0)),
+    "another clock": in_events(on_another_clock),
     "carried": carried,
-    "mistyped beacon": mistyped,
-    "blocked beacon": in_events(blocked),
+    "mistyped landmark": mistyped,
+    "blocked landmark": in_events(blocked),
 }
 
 
 @cache
-def faulty_rmse(fault):
-    site, events, truth = fault(labyrinth())
+def faulty_rmse(name, fault):
+    site, events, truth = fault(recording := RECORDINGS[name]())
     localizer, estimates = Localizer(site), []
     for item in events:
         estimates += localizer.add(*item) if type(item) is tuple else localizer.add(item)
-    error = errors(Path.of(estimates), truth, truth[0, 0] + SCORED_FROM)
+    error = errors(Path.of(estimates), truth, recording.odometry[0].stamp + SCORED_FROM)
     return math.sqrt((error.poses[:, :2] ** 2).sum(axis=1).mean())
 
 
 if __name__ == "__main__":
-    print("| Fault in Labyrinth | RMSE, m | Against the clean run |\n|---|---|---|")
-    for name, fault in FAULTS.items():
-        rmse = faulty_rmse(fault)
-        print(f"| {name} | {rmse:.3f} | {rmse / faulty_rmse(FAULTS['none']):.2f} |", flush=True)
+    print(
+        f"| Recording | Clean, m | {' | '.join(list(FAULTS)[1:])} |\n{'|---' * (len(FAULTS) + 1)}|"
+    )
+    for name in sys.argv[1:] or RECORDINGS:
+        clean, *others = (faulty_rmse(name, fault) for fault in FAULTS.values())
+        ratios = " | ".join(f"{rmse / clean:.2f}" for rmse in others)
+        print(f"| {name} | {clean:.3f} | {ratios} |", flush=True)
