@@ -24,14 +24,17 @@ class Fix(NamedTuple):
     """Another position that explains the ranges about as well."""
 
 
-def trilaterate(anchors: Array, ranges: Array, sigmas: Array, height: float = 0.0) -> Fix:
+def trilaterate(
+    anchors: Array, ranges: Array, sigmas: Array, height: float = 0.0, keep_all: bool = False
+) -> Fix:
     """Fix an antenna at `height` from n ≥ 2 anchors (n, 3), dropping ranges that disagree.
 
+    That takes a fit for each range, so for many there is `keep_all`.
     Raises IllConditionedError where the anchors stand on one spot.
     """
     used = np.ones(len(ranges), dtype=bool)
     fix = _fit(anchors, ranges, sigmas, height, used)
-    while used.sum() > 3 and fix.chi_square > OUTLIER_SIGMAS**2 + used.sum() - 3:
+    while not keep_all and used.sum() > 3 and fix.chi_square > OUTLIER_SIGMAS**2 + used.sum() - 3:
         # With one range to spare, several can take the blame. Radios err on the long side.
         trials = []
         for index in np.flatnonzero(used):

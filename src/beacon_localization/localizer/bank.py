@@ -11,7 +11,9 @@ from ..estimation.innovation import invert
 from .noise import MOTION_TERMS, ProcessNoise
 from .state import POSE, State
 
-MAX_HYPOTHESES = 64
+MAX_HYPOTHESES, HEADINGS = 64, 8
+FADING = -7.0
+"""The log odds below which a rival no longer shows in the estimate."""
 YAW = (2,)
 STALL_VARIANCES = np.square([0.08, 0.06, 0.3, 0.05])
 ROUGHNESS = 15.0
@@ -30,9 +32,10 @@ class Hypothesis(NamedTuple):
     """The doubted beacon's place is estimated. Otherwise its ranges are only followed."""
     relocated: bool = False
     """It was started afresh from the measurements alone."""
+    revised: bool = False
+    """It was derived from the leader by other priors, and goes when that is done again."""
     expires: float = math.inf
-    """The time, and next the distance driven, after which it goes unless it is gaining."""
-    expires_after: float = math.inf
+    """The time after which it goes unless it is gaining."""
 
     def of_beacons(self) -> "Hypothesis":
         """Only what it assumes of the beacons."""
@@ -135,7 +138,7 @@ class Bank:
     def merged(self, states: Array) -> Gaussian:
         """These states, of which the pose comes first, over all hypotheses that matter."""
         mean, covariance = self.state.belief
-        if max(self.log_odds.tolist()[1:], default=-math.inf) < -7.0:
+        if max(self.log_odds.tolist()[1:], default=-math.inf) < FADING:
             return Gaussian(mean[0].take(states), covariance[0].take(states, 0).take(states, 1))
         means = mean.take(states, 1).take(self.rows, 0)
         covariances = covariance.take(states, 1).take(states, 2).take(self.rows, 0)

@@ -49,28 +49,31 @@ class Snapshot:
     def radii(self, since: float) -> dict[str, float]:
         """Each beacon's calibrated range, as seen from above."""
         ranges = self.ranges(since)
-        anchors, distances, _ = self._calibrated(ranges, None)
+        anchors, distances, _ = self.calibrated(ranges, None)
         flat = np.sqrt(np.maximum(distances**2 - anchors[:, 2] ** 2, 0.0))
         return {
             reading.link[1]: radius for reading, radius in zip(ranges, flat.tolist(), strict=True)
         }
 
-    def fix(self, ranges: list[Reading], yaw: float | None) -> Fix | None:
+    def fix(self, ranges: list[Reading], yaw: float | None, afresh: bool = False) -> Fix | None:
         """Trilaterate the base. Without its heading, motion and the antenna's lever are noise."""
         try:
-            return trilaterate(*self._calibrated(ranges, yaw)) if len(ranges) >= 2 else None
+            return trilaterate(*self.calibrated(ranges, yaw, afresh)) if len(ranges) >= 2 else None
         except IllConditionedError:
             return None
 
-    def _calibrated(self, ranges: list[Reading], yaw: float | None) -> tuple[Array, Array, Array]:
+    def calibrated(
+        self, ranges: list[Reading], yaw: float | None, afresh: bool = False
+    ) -> tuple[Array, Array, Array]:
         """Anchors, ranges and sigmas, as if all were measured now from the base."""
-        radio = self._tracker.believed(sensor_block(RADIO.block, self._tracker.calibration))
+        believed = (lambda prior: prior) if afresh else self._tracker.believed
+        radio = believed(sensor_block(RADIO.block, self._tracker.calibration))
         (_, scale, offset), (_, scale_sigma, offset_sigma) = radio.means, radio.sigmas
         anchors, distances, sigmas = [], [], []
         for reading in ranges:
             assert isinstance(reading.model, BeaconRange)
             antenna = self._trail.since(reading.stamp).then(reading.mount)
-            lever, own = complex(antenna.x, antenna.y), self._tracker.believed(reading.landmark)
+            lever, own = complex(antenna.x, antenna.y), believed(reading.landmark)
             spot = reading.model.beacon - (0.0 if yaw is None else lever * cmath.rect(1.0, yaw))
             anchors.append((spot.real, spot.imag, reading.model.rise))
             gain = scale + reading.model.own_scale
@@ -81,13 +84,13 @@ class Snapshot:
         return np.reshape(anchors, (-1, 3)), np.array(distances), np.array(sigmas)
 
     def around_beacons(
-        self, since: float, without: str | None = None, agreeing: bool = False
+        self, since: float, without: str | None = None, afresh: bool = False
     ) -> list[Gaussian]:
-        """One pose, or a mirrored pair, of unknown heading. With `agreeing`, only if the
-        ranges do.
+        """One pose, or a mirrored pair, of unknown heading. `afresh` leaves out what has been
+        learned of the radios, and gives nothing unless the ranges agree.
         """
-        fix = self.fix(self.ranges(since, without), None)
-        if fix is None or (agreeing and fix.chi_square > 12.0):
+        fix = self.fix(self.ranges(since, without), None, afresh)
+        if fix is None or (afresh and fix.chi_square > 12.0):
             return []
         spots = [fix.position] if fix.mirror is None else [fix.position, fix.mirror]
         # Wide, because the filter will be given these beacons' ranges again.

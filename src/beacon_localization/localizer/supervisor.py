@@ -6,28 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..estimation.gaussian import Gaussian, wrap
-from .bank import MAX_HYPOTHESES, Hypothesis
+from .auditor import Auditor
+from .bank import FADING, HEADINGS, MAX_HYPOTHESES, Hypothesis
 from .log import Log
-from .readings import CAMERA, RADIO, LinkName
+from .readings import CAMERA, RADIO
+from .seeding import seed
 from .snapshot import Snapshot
-from .state import POSE
 from .tracker import Tracker
 
 BLIND_SECONDS = 2.0
-AUDIT_METRES, WARM_UP_METRES = 12.0, 2.0
-"""An audit's rivals learn the calibration anew, and are not judged until they have."""
-HEADINGS = 8
 WIDE_HEADING = 0.8**2
 """A heading variance beyond which one tangent is not enough."""
 
 # Log odds against the leader.
 CARRIED = -10.0
-MISPLACED = -8.0
 STALLING = -5.5
 ROLLING = -4.5
 ROUGH = -1.0
-RECOVERED = -3.0
-FADING = -7.0
+UNLIKELY = -3.0
 HOPELESS = -30.0
 
 
@@ -35,13 +31,12 @@ class Supervisor:
     def __init__(self, tracker: Tracker, snapshot: Snapshot, log: Log) -> None:
         self._tracker, self._snapshot, self._log = tracker, snapshot, log
         self._bank = tracker.bank
-        self._searched = self._questioned = -math.inf
-        self._agreed, self._reseeded, self._audit_at = False, 0, 0.3
+        self._auditor, self._searched = Auditor(tracker, snapshot), -math.inf
 
     def start(self, poses: Sequence[Gaussian]) -> None:
         """Replace every hypothesis by these poses."""
         first = len(self._bank.hypotheses)
-        self._seed(poses, self._bank.leader.of_beacons(), 0.0)
+        seed(self._tracker, poses, self._bank.leader.of_beacons(), 0.0)
         self._bank.keep(range(first, len(self._bank.hypotheses)))
         self._forgive()
 
@@ -52,9 +47,9 @@ class Supervisor:
         self._tracker.lost = self._disagreement(now)
         if self._tracker.lost and now - self._searched > 1.0:
             self._search(now)
-        self._question_beacons(now)
+        self._auditor.review(now)
         rivals = zip(self._bank.hypotheses[1:], self._bank.log_odds[1:], strict=True)
-        sure = all(rival.rough or rival.stalled or odds <= RECOVERED for rival, odds in rivals)
+        sure = all(rival.rough or rival.stalled or odds <= UNLIKELY for rival, odds in rivals)
         self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
 
     def split_headings(self) -> None:
@@ -87,21 +82,16 @@ class Supervisor:
         bank = self._bank
         if len(bank.hypotheses) == 1:
             return
-        for index, rival in enumerate(bank.hypotheses[1:], start=1):
-            if (
-                AUDIT_METRES - WARM_UP_METRES
-                < rival.expires_after - self._tracker.travel
-                < math.inf
-            ):
-                bank.log_odds[index] = MISPLACED - 2.0 * (bank.leader.doubted is None)
         best = int(bank.log_odds.argmax())
         if bank.log_odds[best] > 0.5:
             before = bank.leader
             bank.hypotheses[0] = before._replace(
-                relocated=False, expires=now + 3.0, expires_after=math.inf
+                relocated=False, revised=bank.hypotheses[best].revised, expires=now + 3.0
             )
             beaten = {best, 0} if bank.hypotheses[best].rough else {best}
-            bank.hypotheses[best] = bank.hypotheses[best]._replace(rough=False)
+            bank.hypotheses[best] = bank.hypotheses[best]._replace(
+                rough=False, revised=False, expires=math.inf
+            )
             bank.keep(
                 [best, *(index for index in range(len(bank.hypotheses)) if index not in beaten)]
             )
@@ -113,10 +103,9 @@ class Supervisor:
         keep, distances = [0], bank.distances()
         for index, rival in enumerate(bank.hypotheses[1:], start=1):
             odds = bank.log_odds[index]
-            expired = now > rival.expires or self._tracker.travel > rival.expires_after
             if rival.assumes_same(bank.leader) and distances[index] < 0.3:
                 bank.log_odds[0] = np.logaddexp(bank.log_odds[0], odds)
-            elif odds > (FADING if expired else HOPELESS):
+            elif odds > (FADING if now > rival.expires else HOPELESS):
                 keep.append(index)
         if len(keep) < len(bank.hypotheses):
             bank.keep(keep[:MAX_HYPOTHESES])
@@ -134,9 +123,8 @@ class Supervisor:
         if leader.stalled and not before.stalled:
             self._log.count("wheels", "slipping")
         if leader.doubted not in (None, before.doubted):
-            self._audit_at = min(self._audit_at, self._tracker.travel + AUDIT_METRES / 4)
             self._log.notice(
-                f"beacon {leader.doubted} disagrees with the others and is set aside; "
+                f"beacon {leader.doubted} disagrees with the others, and is not trusted; "
                 "check its position in the site, and its line of sight"
             )
 
@@ -177,16 +165,15 @@ class Supervisor:
             bank.copy_leader(index)
             bank.log_odds[index] = floor
 
-    def _heard(self, block: str, since: float) -> list[LinkName]:
-        links = self._tracker.links
-        return [name for name, link in links.items() if name[0] == block and link.heard > since]
-
     def _disagreement(self, now: float) -> bool:
         """Whether several landmarks disagree, in a way that blocked radio paths cannot explain."""
         links = self._tracker.links
         if sum(link.bad_for > 0 for link in links.values()) < 2:
             return False
-        beacons, markers = self._heard(RADIO.block, now - 3.0), self._heard(CAMERA.block, now - 5.0)
+        beacons, markers = (
+            self._tracker.heard(RADIO.block, now - 3.0),
+            self._tracker.heard(CAMERA.block, now - 5.0),
+        )
         heard = [links[name] for name in beacons if name[1] != self._bank.leader.doubted]
         bad = [link for link in heard if link.bad_for]
         wild = any(link.faults[-1] > 0.3 for link in bad)
@@ -202,77 +189,7 @@ class Supervisor:
             lambda name: name in links and links[name].bad_for > 0
         )
         rival = self._bank.leader.of_beacons()._replace(relocated=True, expires=now + 2.5)
-        self._seed(poses, rival, CARRIED - math.log(max(len(poses), 1)))
-
-    def _question_beacons(self, now: float) -> None:
-        """Gating cannot find a misplaced beacon: the calibration absorbs it. Rivals can."""
-        tracker, leader = self._tracker, self._bank.leader
-        beacons = self._heard(RADIO.block, now - 3.0)
-        if len(beacons) < 4 or now - self._questioned < 4.0 or tracker.lost:
-            return
-        links = [tracker.links[name] for name in beacons]
-        self._agreed |= all(link.good_for > 10 for link in links)
-        bad = [name for name, link in zip(beacons, links, strict=True) if link.bad_for >= 6]
-        expiry = Hypothesis(expires=now + 8.0)
-        if bad and not self._agreed and leader.doubted is None:
-            for name in beacons[: MAX_HYPOTHESES // HEADINGS - 1]:
-                poses = self._snapshot.around_beacons(now - 1.5, name[1], agreeing=True)
-                self._unlearn(self._seed(poses, expiry._replace(doubted=name[1]), MISPLACED))
-            self._reseeded += 1
-            self._agreed = self._reseeded >= 3
-        elif tracker.learning and tracker.travel > self._audit_at:
-            self._audit_at = AUDIT_METRES + 3.0 * tracker.travel
-            audit = Hypothesis(
-                resurveyed=True, expires=now + 120.0, expires_after=tracker.travel + AUDIT_METRES
-            )
-            sound = {name for name, link in zip(beacons, links, strict=True) if not link.bad_for}
-            rivals = [
-                audit._replace(doubted=name[1]) for name in beacons if len(sound - {name}) >= 3
-            ]
-            rows = self._doubt(
-                [rival for rival in rivals if not rival.assumes_same(leader)], MISPLACED
-            )
-            self._unlearn(rows)
-            tracker.state.belief.covariance[rows, POSE, POSE] += np.diag([0.6, 0.6, 0.3]) ** 2
-        elif bad or leader.doubted is not None:
-            self._doubt([expiry._replace(doubted=name[1]) for name in bad], MISPLACED + 3.0)
-            if leader.doubted is not None:
-                self._doubt([expiry], RECOVERED)
-        else:
-            return
-        self._questioned = now
-
-    def _doubt(self, rivals: list[Hypothesis], log_odds: float) -> slice:
-        rows = self._bank.spawn(0, rivals, log_odds)
-        state, doubted = self._tracker.state, self._bank.leader.doubted
-        for row, rival in enumerate(rivals, start=rows.start):
-            changed = {(RADIO.block, name) for name in (doubted, rival.doubted) if name}
-            for link in changed & self._tracker.links.keys():
-                _, means, sigmas = state.priors[link]
-                state.restart(state[link], means, sigmas, row)
-                self._tracker.restart_slow(link, slice(row, row + 1))
-        self._tracker.wake()
-        return rows
-
-    def _seed(self, poses: Sequence[Gaussian], hypothesis: Hypothesis, log_odds: float) -> slice:
-        state = self._tracker.state
-        rows = self._bank.spawn(0, [hypothesis] * len(poses), log_odds)
-        for row, pose in enumerate(poses, start=rows.start):
-            state.restart(POSE, pose.mean, 0.0, row)
-            state.belief.covariance[row, POSE, POSE] = pose.covariance
-        for name in self._tracker.links:
-            self._tracker.restart_slow(name, rows)
-        self._tracker.wake()
-        return rows
-
-    def _unlearn(self, rows: slice) -> None:
-        """Return these rows' calibration to its prior."""
-        state = self._tracker.state
-        for name, block in state.priors.items():
-            if any(block.sigmas):
-                state.restart(state[name], block.means, block.sigmas, rows)
-        for link in self._tracker.links:
-            self._tracker.restart_slow(link, rows)
+        seed(self._tracker, poses, rival, CARRIED - math.log(max(len(poses), 1)))
 
     def _forgive(self) -> None:
         """The faults on record were those of a pose that has been given up."""

@@ -28,8 +28,8 @@ VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
 ONE_SPOT = 0.005
 CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
 DOUBT_SIGMA = 1.0
-"""How far, in metres, a doubted beacon's place and its ranges may each be off."""
-DOUBT_VARIANCE_PER_METRE, RESURVEY_VARIANCE_PER_METRE = 0.3**2, 0.05**2
+"""How far, in metres, a doubted beacon's ranges may be off."""
+DOUBT_VARIANCE_PER_METRE = 0.3**2
 CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
 """Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
 IDLE_SECONDS = 5.0
@@ -75,6 +75,7 @@ class Tracker:
     ) -> tuple[str, Array]:
         """Fuse a reading, with further noise `blur`. Gives the leader's verdict and innovation."""
         sensor, link = reading.sensor, self._admit(reading)
+        doubted = reading.link == (RADIO.block, self.bank.leader.doubted)
         names: tuple[Hashable, ...] = (sensor.block, reading.link)
         if reading.slow:
             self._wander(reading.slow, reading.link, link)
@@ -91,12 +92,14 @@ class Tracker:
             noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
         measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
         posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
+        if sensor is RADIO and reading.link[1] in self.bank.doubted:
+            self._only_follow(reading, posterior)
         fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
         assert evidence.shares is not None
         shares = evidence.shares[0].tolist()
-        doubted = reading.link == (RADIO.block, self.bank.leader.doubted)
         if fused:
-            self._vote(evidence.log_likelihood, reading, doubted)
+            teaching = self.learning and not doubted
+            self.bank.weigh(evidence.log_likelihood, self.travel if teaching else None)
         link.learn(reading.stamp, shares)
         link.variance = clear.item(0)
         self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
@@ -135,6 +138,11 @@ class Tracker:
         self.state.belief = update.belief
         self.bank.weigh(update.evidence.log_likelihood)
 
+    def heard(self, block: str, since: float) -> list[LinkName]:
+        return [
+            name for name, link in self.links.items() if name[0] == block and link.heard > since
+        ]
+
     def time_offset(self, block: str) -> float:
         state = self.state
         return state.belief.mean.item(0, state[block].start) if block in state else 0.0
@@ -167,24 +175,23 @@ class Tracker:
         self.state.blocked[name][rows] = 0.0
         if slow := self._slow.get(name):
             sigmas = np.sqrt(self.bank.variances(slow.noise_terms))
-            sigmas = np.where(self._doubting(name)[:, None], DOUBT_SIGMA, sigmas)
+            sigmas = np.where(self._following(name)[:, None], DOUBT_SIGMA, sigmas)
             self.state.restart(self.state[slow.name], 0.0, sigmas[rows], rows)
-            first = self.state[name].start
-            for row in np.arange(len(sigmas))[rows][self._doubting(name)[rows]].tolist():
-                if self.bank.by_row[row].resurveyed:
-                    self.state.restart(slice(first + 1, first + 3), 0.0, DOUBT_SIGMA, row)
 
     def wake(self) -> None:
         """There are new hypotheses, which need readings even if the robot has long stood still."""
         for link in self.links.values():
             link.repeats = min(link.repeats, CALIBRATING_REPEATS)
 
-    def _vote(self, scores: Array, reading: Reading, doubted: bool) -> None:
-        if reading.sensor is RADIO and self.links[reading.link].bad_for and not doubted:
-            # Freeing any other beacon lets the pose slide to where a faulty range fits.
-            others = [m.resurveyed and m.doubted != reading.link[1] for m in self.bank.by_row]
-            scores = np.where(others, np.minimum(scores, scores[0]), scores)
-        self.bank.weigh(scores, self.travel if self.learning and not doubted else None)
+    def _only_follow(self, reading: Reading, posterior: Gaussian) -> None:
+        """Rows that follow a beacon take its slow error from the reading, and nothing else."""
+        assert reading.slow
+        rows, slow = self._following(reading.link), self.state[reading.slow.name].start
+        error, variance = posterior.mean[rows, slow], posterior.covariance[rows, slow, slow]
+        for after, before in zip(posterior, self.state.belief, strict=True):
+            after[rows] = before[rows]
+        posterior.covariance[rows, slow, :] = posterior.covariance[rows, :, slow] = 0.0
+        posterior.mean[rows, slow], posterior.covariance[rows, slow, slow] = error, variance
 
     def _adopt(
         self, posterior: Gaussian, information: Array, link: Link, calibration: slice
@@ -242,7 +249,9 @@ class Tracker:
         self._require(reading.sensor.block)
         usual, most = CAPACITY[reading.sensor.block]
         peers = sorted(
-            (link.heard, peer) for peer, link in self.links.items() if peer[0] == name[0]
+            (link.heard, peer)
+            for peer, link in self.links.items()
+            if peer[0] == name[0] and peer != (RADIO.block, self.bank.leader.doubted)
         )
         for rank, (heard, peer) in enumerate(peers):
             limit = usual if reading.stamp - heard > IDLE_SECONDS else most
@@ -266,7 +275,13 @@ class Tracker:
         learned = self.state.leave(name)
         # Its ties to the other states are cut, so on return it claims to know less.
         sigmas = np.sqrt(np.multiply(learned.sigmas, prior.sigmas))
-        self.retired[name] = learned._replace(sigmas=tuple(sigmas.tolist()))
+        # And a beacon's place starts from the site's again, which `revise` counts on.
+        kept = 1 if name[0] == RADIO.block else len(sigmas)
+        self.retired[name] = Block(
+            name,
+            learned.means[:kept] + prior.means[kept:],
+            (*sigmas.tolist()[:kept], *prior.sigmas[kept:]),
+        )
         if slow := self._slow.pop(name, None):
             self.state.leave(slow.name)
 
@@ -279,14 +294,16 @@ class Tracker:
         kept: Values = math.exp(-metres / slow.length)
         drive = self.bank.variances(slow.noise_terms) * (1.0 - kept**2)
         if name[1] in self.bank.doubted:
-            doubting = self._doubting(name)[:, None]
-            placed = np.array([[member.resurveyed] for member in self.bank.by_row])
-            walk = np.where(placed, RESURVEY_VARIANCE_PER_METRE, DOUBT_VARIANCE_PER_METRE)
-            kept, drive = np.where(doubting, 1.0, kept), np.where(doubting, walk * metres, drive)
+            following = self._following(name)[:, None]
+            kept = np.where(following, 1.0, kept)
+            drive = np.where(following, DOUBT_VARIANCE_PER_METRE * metres, drive)
         self.state.decay(self.state[slow.name], kept, drive)
 
-    def _doubting(self, name: LinkName) -> Array:
-        return np.array([(RADIO.block, member.doubted) == name for member in self.bank.by_row])
+    def _following(self, name: LinkName) -> Array:
+        """The rows that take this link's ranges to be off by any amount."""
+        return np.array(
+            [(RADIO.block, row.doubted) == name and not row.resurveyed for row in self.bank.by_row]
+        )
 
     def _learn_white_noise(
         self,

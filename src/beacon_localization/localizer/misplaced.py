@@ -1,0 +1,69 @@
+"""Asks of each beacon: what if its place in the site had never been trusted?
+
+The calibration absorbs a misplaced beacon, so its ranges need not look wrong. But the state holds
+each beacon's survey error, and a Gaussian's prior can be exchanged for another afterwards. That
+gives the evidence for a wide prior, and the belief under it, from all that was ever measured.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..estimation.gaussian import Array, Gaussian
+from .readings import LinkName
+from .state import State
+
+FREED_SIGMAS = np.array([0.7, 0.7])
+"""Of x and y, in metres."""
+FREED_HEIGHT = 25.0
+"""Times the survey's own sigma."""
+NOTABLE_SIGMAS = 10.0
+"""A smaller shift, in the survey's sigmas, may be echoes."""
+MAX_SHIFT = 1.2
+"""Beyond this, in metres, the tangents that were taken say nothing."""
+
+
+class Revision(NamedTuple):
+    log_odds: float
+    """Against the leader's belief."""
+    belief: Gaussian
+    shift: float
+    """How far the freed beacon then lies from the site's place, in the survey's sigmas."""
+
+
+def place_of(state: State, link: LinkName) -> slice:
+    return slice(state[link].start + 1, state[link].stop)
+
+
+def freed_sigmas(state: State, link: LinkName) -> Array:
+    own = np.array(state.priors[link].sigmas[1:])
+    return np.maximum(own, (*FREED_SIGMAS, FREED_HEIGHT * own[-1]))
+
+
+def revise(state: State, tied: LinkName | None, freed: LinkName | None) -> Revision | None:
+    """The leader's belief if `tied`, which is free now, had been trusted, and `freed` had not."""
+    links = [link for link in (freed, tied) if link]
+    places = np.r_[tuple(place_of(state, link) for link in links)]
+    trusted = {link: np.array(state.priors[link].sigmas[1:]) for link in links}
+    old, new = (
+        np.concatenate([freed_sigmas(state, k) if k == wide else trusted[k] for k in links])
+        for wide in (tied, freed)
+    )
+    mean, covariance = (array[0] for array in state.belief)
+    before = np.linalg.inv(covariance[np.ix_(places, places)])
+    after = before + np.diag(new**-2 - old**-2)
+    # Doubtful readings can leave less known than the prior knew, and then there is no answer.
+    if np.linalg.eigvalsh(after * new * new[:, None])[0] < 0.5:
+        return None
+    pull = before @ mean[places]
+    shifts = np.linalg.solve(after, pull)
+    if np.hypot(*shifts[:2]) > MAX_SHIFT:
+        return None
+    volumes = np.linalg.slogdet(before)[1] - np.linalg.slogdet(after)[1]
+    log_odds = (pull @ (shifts - mean[places]) + volumes) / 2 + np.log(old / new).sum()
+    # All else keeps its regression on these places.
+    gain = covariance[:, places] @ before
+    change = np.linalg.inv(after) - covariance[np.ix_(places, places)]
+    belief = Gaussian(mean + gain @ (shifts - mean[places]), covariance + gain @ change @ gain.T)
+    shift = np.linalg.norm(shifts[:3] / trusted[freed]) if freed else 0.0
+    return Revision(float(log_odds), belief, float(shift))
