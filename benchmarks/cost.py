@@ -30,11 +30,12 @@ from beacon_localization.simulation.layouts import draw_site
 from beacon_localization.simulation.navigator import Navigator
 from beacon_localization.site import Landmark, Site
 from import_recordings import write_recording
-from recordings import labyrinth
+from recordings import Recording, labyrinth
 
 MEASURED_REPLAY = (
-    "import resource, sys; from beacon_localization.cli.app import app;"
-    "app(sys.argv[1:], standalone_mode=False); print(resource.getrusage(0).ru_maxrss)"
+    "import sys; from beacon_localization.cli.app import app;"
+    "app(sys.argv[1:], standalone_mode=False);"
+    "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
 )
 
 
@@ -96,25 +97,33 @@ def compare_steps(size: int) -> None:
         )
 
 
+def repeated(recording: Recording, times: int) -> Recording:
+    """End to end. At each joint the robot is carried back to the start."""
+    period = recording.odometry[-1].stamp - recording.odometry[0].stamp + 0.1
+    odometry, ranges, origin = [], [], Pose()
+    for shift in period * np.arange(times):
+        odometry += [
+            Odometry(stamp + shift, origin.then(pose)) for stamp, pose in recording.odometry
+        ]
+        ranges += [event._replace(stamp=event.stamp + shift) for event in recording.ranges]
+        origin = odometry[-1].pose
+    return replace(recording, odometry=odometry, ranges=ranges)
+
+
 def replay() -> None:
+    """The whole command in a process of its own, with its start, the smoothing and the report."""
     whole, found = labyrinth(), []
-    tenth = len(whole.odometry) // 10
-    for recording in (
-        replace(whole, odometry=whole.odometry[:tenth], ranges=whole.ranges[:tenth]),
-        whole,
-    ):
+    for recording in (whole, repeated(whole, 10)):
         with tempfile.TemporaryDirectory() as scratch:
             write_recording(recording, folder := Path(scratch) / "run")
             words = ["replay", folder / "bag", "--site", folder / "site.yaml", "--out", folder]
             start = time.perf_counter()
             printed = subprocess.check_output([sys.executable, "-c", MEASURED_REPLAY, *words])
-            found.append((time.perf_counter() - start, int(printed.split()[-1])))
-    seconds, (slower, larger) = (
-        whole.odometry[-1].stamp - whole.odometry[0].stamp,
-        np.divide(*found[::-1]),
-    )
-    print(f"Labyrinth, smoothed and reported: {seconds / found[1][0]:.0f} times real time")
-    print(f"against its first tenth: {slower:.1f} times the time, {larger:.1f} times the memory")
+            found.append((time.perf_counter() - start, int(printed.split()[-1]) / 1000))
+    (seconds, megabytes), (slower, larger) = found[0], np.divide(found[1], found[0])
+    duration = whole.odometry[-1].stamp - whole.odometry[0].stamp
+    print(f"Labyrinth: {duration / seconds:.0f} times real time, in {megabytes:.0f} MB")
+    print(f"ten times over: {slower:.1f} times the time, {larger:.1f} times the memory")
 
 
 def beacons() -> None:

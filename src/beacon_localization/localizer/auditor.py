@@ -6,7 +6,6 @@ show where it really is, it is used again from there. A smaller error hides in t
 """
 
 import math
-from collections import deque
 
 import numpy as np
 
@@ -22,11 +21,11 @@ from .tracker import Tracker
 
 MIN_BEACONS = 4
 BAD_READINGS, GOOD_READINGS = 6, 10
-QUESTION_SECONDS, REVISION_SECONDS, RIVAL_SECONDS = 4.0, 2.0, 8.0
-SIGHT_SPACING, SIGHT_SIGMA, MIN_SIGHTS, MAX_SIGHTS = 0.15, 0.2, 20, 40
+QUESTION_SECONDS, RIVAL_SECONDS = 4.0, 8.0
+EARLY_AUDITS, AUDIT_METRES, AUDIT_SECONDS = 3, 6.0, 40.0
+NOTABLE_STRAIN = 4.0
+SIGHT_SPACING, SIGHT_SIGMA, MIN_SIGHTS, MAX_SIGHTS, PLACED_SIGMA = 0.15, 0.2, 20, 40, 0.3
 """For placing a beacon from the robot's path."""
-PLACED_SIGMA = 0.3
-EARLY_AUDITS, AUDIT_METRES, AUDIT_SECONDS, NOTABLE_STRAIN = 3, 1.0, 40.0, 4.0
 
 # Log odds against the leader.
 WRONG_FROM_THE_START = -8.0
@@ -39,102 +38,119 @@ class Auditor:
         self._tracker, self._bank, self._snapshot = tracker, tracker.bank, snapshot
         self._questioned = self._revised = -math.inf
         self._agreed, self._audits = False, 0
-        self._sighted = self._audit_at = 0.0
-        self._sights: dict[LinkName, deque[tuple[float, ...]]] = {}
+        self._sighted = self._audit_at = self._audited_until = 0.0
+        self._sights: dict[LinkName, list[tuple[float, ...]]] = {}
 
     def review(self, now: float) -> None:
-        tracker = self._tracker
+        tracker, beacons = self._tracker, self._tracker.heard(RADIO.block, now - 3.0)
         if tracker.lost:
             self._sights.clear()
+        if tracker.lost or len(beacons) < MIN_BEACONS:
             return
-        if tracker.travel - self._sighted >= SIGHT_SPACING:
-            self._take_sights(now)
-        if now - self._questioned >= QUESTION_SECONDS:
-            self._question(now)
-        if now - self._revised >= REVISION_SECONDS and tracker.travel >= CALIBRATING_TRAVEL:
-            self._revise(now)
-
-    def _doubted(self, resurveyed: bool) -> LinkName | None:
-        leader = self._bank.leader
-        return (
-            (RADIO.block, leader.doubted)
-            if leader.doubted and leader.resurveyed == resurveyed
-            else None
+        self._agreed = self._agreed or all(
+            tracker.links[name].good_for > GOOD_READINGS for name in beacons
         )
-
-    def _question(self, now: float) -> None:
-        tracker, beacons = self._tracker, self._tracker.heard(RADIO.block, now - 3.0)
-        if len(beacons) < MIN_BEACONS:
-            return
-        self._agreed |= all(tracker.links[name].good_for > GOOD_READINGS for name in beacons)
         bad = [name for name in beacons if tracker.links[name].bad_for >= BAD_READINGS]
-        followed, rival = self._doubted(False), Hypothesis(expires=now + RIVAL_SECONDS)
-        restless = bad and not self._agreed and self._audits < EARLY_AUDITS
-        strained = self._bank.leader.doubted or self._strain() > NOTABLE_STRAIN
-        if (restless and not followed) or (strained and tracker.travel > self._audit_at):
+        suspects = self._suspects(beacons, bad)
+        self._take_sights(now, suspects)
+        if suspects and now - self._questioned >= QUESTION_SECONDS:
+            self._question(now, beacons, bad)
+            for name, parent in self._suspects(beacons, bad).items():
+                self._place(now, name, parent)
+        if now - self._revised >= QUESTION_SECONDS:
+            self._revised = now
+            self._revise(beacons)
+            strained = self._bank.leader.doubted or self._strain() > NOTABLE_STRAIN
+            if strained and tracker.travel > self._audit_at:
+                self._audit(now, beacons)
+
+    @property
+    def _followed(self) -> LinkName | None:
+        leader = self._bank.leader
+        return (RADIO.block, leader.doubted) if leader.doubted and not leader.resurveyed else None
+
+    @property
+    def _resurveyed(self) -> LinkName | None:
+        leader = self._bank.leader
+        return (RADIO.block, leader.doubted) if leader.doubted and leader.resurveyed else None
+
+    def _suspects(self, beacons: list[LinkName], bad: list[LinkName]) -> dict[LinkName, int]:
+        """The beacons to place, each with the hypothesis whose path is best for that."""
+        bank = self._bank
+        suspects = dict.fromkeys((*bad, self._followed) if self._followed else bad, 0)
+        for name in beacons if self._tracker.travel < self._audited_until else ():
+            family = [
+                index
+                for index, rival in enumerate(bank.hypotheses)
+                if rival.doubted == name[1] and not rival.resurveyed
+            ]
+            if family and name != self._followed:
+                suspects[name] = best = family[bank.log_odds[family].argmax()]
+                # A follower predicts less than a leader that has a place for every beacon.
+                bank.log_odds[family] += max(WRONG_FROM_THE_START - bank.log_odds[best], 0.0)
+        return suspects
+
+    def _question(self, now: float, beacons: list[LinkName], bad: list[LinkName]) -> None:
+        self._questioned, rival = now, Hypothesis(expires=now + RIVAL_SECONDS)
+        if bad and not (self._agreed or self._followed) and self._audits < EARLY_AUDITS:
             self._audit(now, beacons)
             return
-        if not (bad or followed):
-            return
-        self._questioned = now
         for name in bad:
-            if name != followed:
+            if name != self._followed:
                 self._spawn(rival._replace(doubted=name[1]), WRONG)
-        if followed or self._doubted(True) in bad:
+        if self._followed or self._resurveyed in bad:
             self._spawn(rival, RECOVERED)
-        for name in self._sights:
-            self._place(name, rival._replace(doubted=name[1], resurveyed=True))
 
     def _strain(self) -> float:
-        """How far the radios' calibration has gone from its prior, as lost log-likelihood."""
-        state = self._tracker.state
-        (_, means, sigmas), learned = state.priors[RADIO.block], state.marginal(RADIO.block)
-        return (
-            sum(
-                ((a - b) / s) ** 2
-                for a, b, s in zip(learned.means[1:], means[1:], sigmas[1:], strict=True)
-            )
-            / 2
+        """How far the range scale and offset have gone from their prior, as lost likelihood."""
+        prior, learned = (
+            self._tracker.state.priors[RADIO.block],
+            self._tracker.state.marginal(RADIO.block),
+        )
+        return float(
+            np.square(np.subtract(learned.means, prior.means) / prior.sigmas)[1:].sum() / 2
         )
 
     def _audit(self, now: float, beacons: list[LinkName]) -> None:
         """Start again without each beacon in turn: the first fix itself may have been wrong."""
         tracker = self._tracker
-        self._questioned, self._audits = now, self._audits + 1
-        self._audit_at = AUDIT_METRES + 2.0 * tracker.travel
-        log_odds = min(WRONG_FROM_THE_START + self._strain(), WRONG + 2)
+        self._audits, self._audit_at = self._audits + 1, AUDIT_METRES + 2.0 * tracker.travel
+        self._audited_until = tracker.travel + MAX_SIGHTS * SIGHT_SPACING
+        # The leader has long since paid for its strain, and the rivals never would have.
+        log_odds = min(WRONG_FROM_THE_START + self._strain(), RECOVERED)
         for _, name in beacons[: MAX_HYPOTHESES // HEADINGS - 1]:
             poses = self._snapshot.around_beacons(now - 1.5, name, afresh=True)
             rival = Hypothesis(name, expires=now + AUDIT_SECONDS)
             unlearn(tracker, seed(tracker, poses, rival, log_odds))
 
-    def _spawn(self, rival: Hypothesis, log_odds: float) -> int:
-        """The beacons that it and the leader doubt start anew. Returns its row."""
-        tracker, row = self._tracker, self._bank.spawn(0, [rival], log_odds).start
+    def _spawn(self, rival: Hypothesis, log_odds: float, parent: int = 0) -> int:
+        """The beacons that it and its parent doubt start anew. Returns its row."""
+        tracker, doubts = self._tracker, (self._bank.hypotheses[parent].doubted, rival.doubted)
+        row = self._bank.spawn(parent, [rival], log_odds).start
         for link in tracker.links:
-            if link[0] == RADIO.block and link[1] in (self._bank.leader.doubted, rival.doubted):
+            if link[0] == RADIO.block and link[1] in doubts:
                 _, means, sigmas = tracker.state.priors[link]
                 tracker.state.restart(tracker.state[link], means, sigmas, row)
                 tracker.restart_slow(link, slice(row, row + 1))
         tracker.wake()
         return row
 
-    def _take_sights(self, now: float) -> None:
+    def _take_sights(self, now: float, suspects: dict[LinkName, int]) -> None:
         """Note each suspect's range, and where the robot was from its place in the site."""
-        tracker, sights = self._tracker, {}
-        self._sighted, followed = tracker.travel, self._doubted(False)
-        x, y, yaw = tracker.state.belief.mean[0, :3].tolist()
-        for reading in self._snapshot.ranges(now - 1.0):
-            link = tracker.links.get(reading.link)
-            if link and (link.bad_for >= BAD_READINGS or reading.link == followed):
-                ((east, north, rise),), (distance,), _ = self._snapshot.calibrated([reading], yaw)
-                own = self._sights.get(reading.link, deque(maxlen=MAX_SIGHTS))
-                own.append((x - east, y - north, rise, distance))
-                sights[reading.link] = own
-        self._sights = sights
+        if self._tracker.travel - self._sighted < SIGHT_SPACING:
+            return
+        self._sighted, earlier, self._sights = self._tracker.travel, self._sights, {}
+        for reading in self._snapshot.ranges(now - 1.5) if suspects else ():
+            if (parent := suspects.get(reading.link)) is not None:
+                x, y, yaw = self._bank.poses().mean[parent].tolist()
+                anchors, distances, _ = self._snapshot.calibrated([reading], yaw, bool(parent))
+                (east, north, rise), own = anchors[0], earlier.get(reading.link, [])
+                self._sights[reading.link] = [*own, (x - east, y - north, rise, distances[0])][
+                    -MAX_SIGHTS:
+                ]
 
-    def _place(self, link: LinkName, rival: Hypothesis) -> None:
-        sights, state = np.array(self._sights[link]), self._tracker.state
+    def _place(self, now: float, link: LinkName, parent: int) -> None:
+        sights, state = np.array(self._sights.get(link, [])), self._tracker.state
         if len(sights) < MIN_SIGHTS or link not in state:
             return
         try:
@@ -144,18 +160,20 @@ class Auditor:
             return
         sharp = fix.mirror is None and np.trace(fix.covariance) < PLACED_SIGMA**2
         if sharp and fix.chi_square < len(sights):
-            row = self._spawn(rival, WRONG)
-            state.restart(
-                place_of(state, link), (*fix.position, 0.0), freed_sigmas(state, link), row
-            )
+            rival = Hypothesis(link[1], resurveyed=True, expires=now + AUDIT_SECONDS)
+            row, shift = self._spawn(rival, WRONG, parent), (*fix.position, 0.0)
+            state.restart(place_of(state, link), shift, freed_sigmas(state, link), row)
 
-    def _revise(self, now: float) -> None:
+    def _revise(self, beacons: list[LinkName]) -> None:
         """Rivals that trust the site's places for all beacons, or for all but one."""
-        bank, state, tied = self._bank, self._tracker.state, self._doubted(True)
-        self._revised, beacons = now, self._tracker.heard(RADIO.block, now - 3.0)
+        bank, state, tied = self._bank, self._tracker.state, self._resurveyed
         if any(rival.revised for rival in bank.hypotheses):
             bank.keep([index for index, rival in enumerate(bank.hypotheses) if not rival.revised])
-        if len(beacons) < MIN_BEACONS or self._doubted(False) or (tied and tied not in state):
+        if (
+            self._followed
+            or self._tracker.travel < CALIBRATING_TRAVEL
+            or (tied and tied not in state)
+        ):
             return
         for freed in (*beacons, None):
             found = revise(state, tied, freed) if freed != tied else None

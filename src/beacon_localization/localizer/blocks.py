@@ -59,6 +59,9 @@ class Block(NamedTuple):
     means: tuple[float, ...]
     sigmas: tuple[float, ...]
 
+    def __deepcopy__(self, _: object) -> "Block":
+        return self
+
 
 class SlowBlock(NamedTuple):
     """A link's errors that change as the robot moves, and so never average out while it stands.

@@ -5,11 +5,13 @@ each beacon's survey error, and a Gaussian's prior can be exchanged for another 
 gives the evidence for a wide prior, and the belief under it, from all that was ever measured.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..estimation.gaussian import Array, Gaussian
+from ..estimation.innovation import invert
 from .readings import LinkName
 from .state import State
 
@@ -50,20 +52,21 @@ def revise(state: State, tied: LinkName | None, freed: LinkName | None) -> Revis
         for wide in (tied, freed)
     )
     mean, covariance = (array[0] for array in state.belief)
-    before = np.linalg.inv(covariance[np.ix_(places, places)])
-    after = before + np.diag(new**-2 - old**-2)
+    known = covariance.take(places, 0).take(places, 1)
+    before, known_volume = invert(known)
     # Doubtful readings can leave less known than the prior knew, and then there is no answer.
+    after = before + np.diag(new**-2 - old**-2)
     if np.linalg.eigvalsh(after * new * new[:, None])[0] < 0.5:
         return None
+    revised, revised_volume = invert(after)
     pull = before @ mean[places]
-    shifts = np.linalg.solve(after, pull)
-    if np.hypot(*shifts[:2]) > MAX_SHIFT:
+    shifts = revised @ pull
+    if math.hypot(*shifts[:2]) > MAX_SHIFT:
         return None
-    volumes = np.linalg.slogdet(before)[1] - np.linalg.slogdet(after)[1]
-    log_odds = (pull @ (shifts - mean[places]) + volumes) / 2 + np.log(old / new).sum()
+    change = shifts - mean[places]
+    log_odds = (pull @ change - known_volume - revised_volume) / 2 + np.log(old / new).sum()
     # All else keeps its regression on these places.
     gain = covariance[:, places] @ before
-    change = np.linalg.inv(after) - covariance[np.ix_(places, places)]
-    belief = Gaussian(mean + gain @ (shifts - mean[places]), covariance + gain @ change @ gain.T)
+    belief = Gaussian(mean + gain @ change, covariance + gain @ (revised - known) @ gain.T)
     shift = np.linalg.norm(shifts[:3] / trusted[freed]) if freed else 0.0
     return Revision(float(log_odds), belief, float(shift))

@@ -103,6 +103,11 @@ class Trail:
         self._points: list[complex] = []
         self._yaws: list[float] = []
 
+    def __deepcopy__(self, _: object) -> "Trail":
+        twin = Trail()
+        twin._stamps, twin._points, twin._yaws = self._stamps[:], self._points[:], self._yaws[:]
+        return twin
+
     def extend(self, step: Step) -> None:
         point, yaw = (self._points[-1], self._yaws[-1]) if self._stamps else (0j, 0.0)
         self._stamps.append(step.stamp)

@@ -38,10 +38,6 @@ class Sensor(NamedTuple):
     usual_delay: float
     """How late, in seconds, its readings may be on a sound robot."""
 
-    def __deepcopy__(self, _: object) -> "Sensor":
-        """Sensors are compared by identity, so a copy of the filter must hold the same ones."""
-        return self
-
 
 RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS, 0.01, 0.35)
 CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS, 0.11, 0.7)
@@ -66,6 +62,10 @@ class Reading(NamedTuple):
     channels: tuple[Hashable, ...]
     """For each entry of the value, whose learned noise it has."""
     distance: float
+
+    def __deepcopy__(self, _: object) -> "Reading":
+        """Once fused it never changes, so copies of the filter share it, and its sensor."""
+        return self
 
 
 def range_reading(event: Range, site: Site, calibration: Calibration) -> Reading:
