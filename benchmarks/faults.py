@@ -1,13 +1,15 @@
 """Faults put into the real recordings: the RMSE with each, against that of the clean run.
 
-usage: faults.py [RECORDING]...
+usage: faults.py [RECORDING]... | faults.py typos
 """
 
+import cmath
 import math
 import sys
 from collections import Counter
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from itertools import product
 
 import numpy as np
 
@@ -119,7 +121,6 @@ def in_events(damage):
 
 
 FAULTS = {
-    "none": in_events(list),
     "bad values": in_events(with_bad_values),
     "late and repeated": in_events(late_and_repeated),
     "odometry reset": in_events(lambda events: with_odometry_reset(events, 400.0)),
@@ -130,9 +131,8 @@ FAULTS = {
 }
 
 
-@cache
-def faulty_rmse(name, fault):
-    site, events, truth = fault(recording := RECORDINGS[name]())
+def rmse(recording, fault):
+    site, events, truth = fault(recording)
     localizer, estimates = Localizer(site), []
     for item in events:
         estimates += localizer.add(*item) if type(item) is tuple else localizer.add(item)
@@ -140,11 +140,33 @@ def faulty_rmse(name, fault):
     return math.sqrt((error.poses[:, :2] ** 2).sum(axis=1).mean())
 
 
+@cache
+def clean_rmse(name):
+    return rmse(RECORDINGS[name](), in_events(list))
+
+
+def ratio(name, fault):
+    return rmse(RECORDINGS[name](), fault) / clean_rmse(name)
+
+
+def table(names):
+    print(f"| Recording | {' | '.join(FAULTS)} |\n{'|---' * (len(FAULTS) + 1)}|")
+    for name in names:
+        ratios = " | ".join(f"{ratio(name, fault):.2f}" for fault in FAULTS.values())
+        print(f"| {name} | {ratios} |", flush=True)
+
+
+def typos():
+    """Each of Labyrinth's beacons, by five distances in four random directions, for 300 s."""
+    whole, rng = RECORDINGS["labyrinth"](), np.random.default_rng(0)
+    part = replace(whole, odometry=whole.odometry[:2400], ranges=whole.ranges[:2400])
+    clean, ratios = rmse(part, in_events(list)), []
+    for name, metres, _ in product(part.site.beacons, (0.5, 1.0, 1.5, 2.2, 3.5), range(4)):
+        slip = cmath.rect(metres, rng.uniform(0.0, math.tau))
+        ratios.append(rmse(part, partial(mistyped, slip=(slip.real, slip.imag), name=name)) / clean)
+    over = sorted(round(own, 1) for own in ratios if own > 1.5)
+    print(f"{len(ratios)} typos: median {np.median(ratios):.2f}; over 1.5: {over}")
+
+
 if __name__ == "__main__":
-    print(
-        f"| Recording | Clean, m | {' | '.join(list(FAULTS)[1:])} |\n{'|---' * (len(FAULTS) + 1)}|"
-    )
-    for name in sys.argv[1:] or RECORDINGS:
-        clean, *others = (faulty_rmse(name, fault) for fault in FAULTS.values())
-        ratios = " | ".join(f"{rmse / clean:.2f}" for rmse in others)
-        print(f"| {name} | {clean:.3f} | {ratios} |", flush=True)
+    typos() if sys.argv[1:] == ["typos"] else table(sys.argv[1:] or RECORDINGS)

@@ -128,10 +128,16 @@ def test_case_14_beacons_in_a_row_are_ambiguous_until_the_robot_turns(estimator,
 def test_case_18_a_mistyped_beacon_is_named_and_does_not_drag(slip):
     x, y, z = SITE.beacons["3"].position
     typed = replace(SITE, beacons=SITE.beacons | {"3": Landmark((x + slip[0], y + slip[1], z))})
-    # Under a metre, a misplaced beacon is hard to tell from radios that were never calibrated.
-    run = drive(110.0, lap).localize(site=typed, calibrated=math.hypot(*slip) < 1.0)
+    run = drive(110.0, lap).localize(site=typed, calibrated=False)
     assert run.localizer.supervisor.suspects() == ["beacon 3"]
-    assert run.score(80.0).position_rmse < 0.15
+    assert run.score(30.0).position_rmse < 0.15
+
+
+def test_case_18_a_mistyped_height():
+    typed = replace(SITE, beacons=SITE.beacons | {"3": Landmark((5.9, 4.9, 0.23))})
+    run = drive(110.0, lap).localize(site=typed, calibrated=False)
+    assert run.localizer.supervisor.suspects() == ["beacon 3"]
+    assert run.score(30.0).position_rmse < 0.15
 
 
 def test_case_18_a_mistyped_beacon_that_first_looks_blocked():
@@ -143,7 +149,7 @@ def test_case_18_a_mistyped_beacon_that_first_looks_blocked():
 
 @pytest.mark.parametrize("shift", [(0.0, -1.0), (-0.7, 0.7), (2.0, 0.0)])
 def test_case_18_a_beacon_that_is_moved_during_the_drive(shift):
-    trip, spot = drive(80.0, lap, seed=1), np.array(SITE.beacons["3"].position)
+    trip, spot = drive(110.0, lap, seed=1), np.array(SITE.beacons["3"].position)
     places = {row[0]: (*row[1:3], 0.0) for row in trip.truth}
 
     def moved(event):

@@ -1,5 +1,7 @@
 """The public recordings, with one set of defaults: clean, and with faults put in."""
 
+from functools import partial
+
 import pytest
 
 from beacon_localization.calibration.smoother import smooth
@@ -7,7 +9,7 @@ from beacon_localization.localizer.journal import Journal
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.scoring import Path, score
 from beacon_localization.settings import LocalizationSettings
-from faults import FAULTS, faulty_rmse
+from faults import FAULTS, mistyped, ratio
 from recordings import PEERS, RECORDINGS, SCORED_FROM
 from support.paths import needs_data
 
@@ -45,16 +47,37 @@ def test_the_other_estimators_on_labyrinth(estimator, bar):
     assert score(localize(recording, estimator)[1], recording.truth, start).position_rmse <= bar
 
 
+BARS = {
+    "bad values": 1.2,
+    "late and repeated": 1.2,
+    "odometry reset": 1.2,
+    "another clock": 1.2,
+    "carried": 1.5,
+    "mistyped landmark": 1.5,
+    "blocked landmark": 1.6,
+}
+
+
+@pytest.mark.parametrize("fault", BARS)
+def test_faults_in_labyrinth(fault):
+    assert ratio("labyrinth", FAULTS[fault]) <= BARS[fault]
+
+
 @pytest.mark.parametrize(
-    ("fault", "bar"),
+    ("beacon", "slip"), [("108", (1.0, 0.0)), ("105", (0.0, -0.5)), ("109", (0.0, 3.0))]
+)
+def test_other_typos_in_labyrinth(beacon, slip):
+    assert ratio("labyrinth", partial(mistyped, slip=slip, name=beacon)) <= 1.5
+
+
+@pytest.mark.parametrize(
+    ("name", "fault"),
     [
-        ("bad values", 1.2),
-        ("late and repeated ranges", 1.2),
-        ("odometry reset", 1.2),
-        ("carried", 1.5),
-        ("mistyped beacon", 1.5),
-        ("blocked beacon", 1.6),
+        ("plaza", "carried"),
+        ("plaza", "mistyped landmark"),
+        ("mrclam6_robot3", "bad values"),
+        ("mrclam6_robot3", "mistyped landmark"),
     ],
 )
-def test_faults_in_labyrinth(fault, bar):
-    assert faulty_rmse(FAULTS[fault]) <= bar * faulty_rmse(FAULTS["none"])
+def test_faults_in_other_recordings(name, fault):
+    assert ratio(name, FAULTS[fault]) <= BARS[fault]

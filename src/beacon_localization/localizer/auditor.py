@@ -23,7 +23,7 @@ MIN_BEACONS = 4
 BAD_READINGS, GOOD_READINGS = 6, 10
 QUESTION_SECONDS, RIVAL_SECONDS = 4.0, 8.0
 EARLY_AUDITS, AUDIT_METRES, AUDIT_SECONDS = 3, 6.0, 40.0
-NOTABLE_STRAIN = 4.0
+NOTABLE_STRAIN, VOUCHING_METRES = 4.0, 2.5
 SIGHT_SPACING, SIGHT_SIGMA, MIN_SIGHTS, MAX_SIGHTS, PLACED_SIGMA = 0.15, 0.2, 20, 40, 0.3
 """For placing a beacon from the robot's path."""
 
@@ -37,7 +37,9 @@ class Auditor:
     def __init__(self, tracker: Tracker, snapshot: Snapshot) -> None:
         self._tracker, self._bank, self._snapshot = tracker, tracker.bank, snapshot
         self._questioned = self._revised = -math.inf
-        self._agreed, self._audits = False, 0
+        self._agreed = self._vouched = False
+        """Whether all ranges have once looked sound, and whether all places have."""
+        self._audits = 0
         self._sighted = self._audit_at = self._audited_until = 0.0
         self._sights: dict[LinkName, list[tuple[float, ...]]] = {}
 
@@ -59,10 +61,10 @@ class Auditor:
                 self._place(now, name, parent)
         if now - self._revised >= QUESTION_SECONDS:
             self._revised = now
-            self._revise(beacons)
-            strained = self._bank.leader.doubted or self._strain() > NOTABLE_STRAIN
-            if strained and tracker.travel > self._audit_at:
-                self._audit(now, beacons)
+            strain = max(self._revise(beacons), self._strain())
+            doubtful = strain > NOTABLE_STRAIN or (self._bank.leader.doubted and not self._vouched)
+            if doubtful and tracker.travel > self._audit_at:
+                self._audit(now, beacons, strain)
 
     @property
     def _followed(self) -> LinkName | None:
@@ -93,7 +95,7 @@ class Auditor:
     def _question(self, now: float, beacons: list[LinkName], bad: list[LinkName]) -> None:
         self._questioned, rival = now, Hypothesis(expires=now + RIVAL_SECONDS)
         if bad and not (self._agreed or self._followed) and self._audits < EARLY_AUDITS:
-            self._audit(now, beacons)
+            self._audit(now, beacons, self._strain())
             return
         for name in bad:
             if name != self._followed:
@@ -111,13 +113,13 @@ class Auditor:
             np.square(np.subtract(learned.means, prior.means) / prior.sigmas)[1:].sum() / 2
         )
 
-    def _audit(self, now: float, beacons: list[LinkName]) -> None:
+    def _audit(self, now: float, beacons: list[LinkName], strain: float) -> None:
         """Start again without each beacon in turn: the first fix itself may have been wrong."""
         tracker = self._tracker
         self._audits, self._audit_at = self._audits + 1, AUDIT_METRES + 2.0 * tracker.travel
         self._audited_until = tracker.travel + MAX_SIGHTS * SIGHT_SPACING
         # The leader has long since paid for its strain, and the rivals never would have.
-        log_odds = min(WRONG_FROM_THE_START + self._strain(), RECOVERED)
+        log_odds = min(WRONG_FROM_THE_START + strain, RECOVERED)
         for _, name in beacons[: MAX_HYPOTHESES // HEADINGS - 1]:
             poses = self._snapshot.around_beacons(now - 1.5, name, afresh=True)
             rival = Hypothesis(name, expires=now + AUDIT_SECONDS)
@@ -164,24 +166,36 @@ class Auditor:
             row, shift = self._spawn(rival, WRONG, parent), (*fix.position, 0.0)
             state.restart(place_of(state, link), shift, freed_sigmas(state, link), row)
 
-    def _revise(self, beacons: list[LinkName]) -> None:
-        """Rivals that trust the site's places for all beacons, or for all but one."""
-        bank, state, tied = self._bank, self._tracker.state, self._resurveyed
+    def _revise(self, beacons: list[LinkName]) -> float:
+        """Start rivals that trust the site's places for all beacons, or for all but one.
+
+        Where the best of them cannot be worked out, returns its log odds instead.
+        """
+        tracker, bank, state, tied = (
+            self._tracker,
+            self._bank,
+            self._tracker.state,
+            self._resurveyed,
+        )
         if any(rival.revised for rival in bank.hypotheses):
             bank.keep([index for index, rival in enumerate(bank.hypotheses) if not rival.revised])
-        if (
-            self._followed
-            or self._tracker.travel < CALIBRATING_TRAVEL
-            or (tied and tied not in state)
-        ):
-            return
+        if self._followed or tracker.travel < CALIBRATING_TRAVEL or (tied and tied not in state):
+            return 0.0
+        options = []
         for freed in (*beacons, None):
             found = revise(state, tied, freed) if freed != tied else None
-            if not found or (freed and found.shift < NOTABLE_SIGMAS):
-                continue
-            log_odds = found.log_odds + WRONG * (bool(freed) - bool(tied))
-            if log_odds > FADING:
+            if found and (freed is None or found.shift > NOTABLE_SIGMAS):
                 rival = Hypothesis(freed[1], resurveyed=True) if freed else Hypothesis()
+                options.append((found.log_odds + WRONG * (bool(freed) - bool(tied)), rival, found))
+        options = [option for option in options if option[0] > FADING]
+        best = max(options, key=lambda option: option[0], default=None)
+        if not tied and tracker.travel > VOUCHING_METRES:
+            self._vouched = best is None or best[0] < WRONG + 1
+        if best and not best[2].sound:
+            return best[0] - WRONG
+        for log_odds, rival, found in options:
+            if found.sound:
                 row = bank.spawn(0, [rival._replace(revised=True)], log_odds).start
                 state.belief.mean[row], state.belief.covariance[row] = found.belief
-                self._tracker.wake()
+                tracker.wake()
+        return 0.0

@@ -43,7 +43,7 @@ class GyroHeading:
         ahead = last.rate * (stamp - last.stamp)
         taken, self._taken = self._taken, self._integral + ahead
         if abs(last.rate) < 0.3:  # In a fast turn a small delay would look like a difference.
-            own = self._integral if math.isnan(last.heading) else last.heading
+            own = last.heading if math.isfinite(last.heading) else self._integral
             self._compare(own + ahead - wheel_yaw)
         if taken is None:
             return None

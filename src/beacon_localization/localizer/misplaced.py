@@ -5,7 +5,6 @@ each beacon's survey error, and a Gaussian's prior can be exchanged for another 
 gives the evidence for a wide prior, and the belief under it, from all that was ever measured.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +14,13 @@ from ..estimation.innovation import invert
 from .readings import LinkName
 from .state import State
 
-FREED_SIGMAS = np.array([0.7, 0.7])
-"""Of x and y, in metres."""
-FREED_HEIGHT = 25.0
-"""Times the survey's own sigma."""
+FREED_SIGMAS = np.array([0.7, 0.7, 2.0])
+"""Of x and y in metres, and of the square of the height above the antenna."""
+LEAST_SIGMAS = np.array([0.02, 0.02, 0.08])
 NOTABLE_SIGMAS = 10.0
 """A smaller shift, in the survey's sigmas, may be echoes."""
+KNOWN_SIGMA = 0.2
+"""A freed beacon must be placed this well, in metres, before the evidence is believed."""
 MAX_SHIFT = 1.2
 """Beyond this, in metres, the tangents that were taken say nothing."""
 
@@ -31,6 +31,8 @@ class Revision(NamedTuple):
     belief: Gaussian
     shift: float
     """How far the freed beacon then lies from the site's place, in the survey's sigmas."""
+    sound: bool
+    """Otherwise it shows only that something is wrong."""
 
 
 def place_of(state: State, link: LinkName) -> slice:
@@ -38,8 +40,7 @@ def place_of(state: State, link: LinkName) -> slice:
 
 
 def freed_sigmas(state: State, link: LinkName) -> Array:
-    own = np.array(state.priors[link].sigmas[1:])
-    return np.maximum(own, (*FREED_SIGMAS, FREED_HEIGHT * own[-1]))
+    return np.maximum(state.priors[link].sigmas[1:], FREED_SIGMAS)
 
 
 def revise(state: State, tied: LinkName | None, freed: LinkName | None) -> Revision | None:
@@ -61,12 +62,12 @@ def revise(state: State, tied: LinkName | None, freed: LinkName | None) -> Revis
     revised, revised_volume = invert(after)
     pull = before @ mean[places]
     shifts = revised @ pull
-    if math.hypot(*shifts[:2]) > MAX_SHIFT:
-        return None
     change = shifts - mean[places]
+    near = np.linalg.norm(change.reshape(-1, 3)[:, :2], axis=1).max() < MAX_SHIFT
+    sharp = not freed or revised[0, 0] + revised[1, 1] < KNOWN_SIGMA**2
     log_odds = (pull @ change - known_volume - revised_volume) / 2 + np.log(old / new).sum()
     # All else keeps its regression on these places.
     gain = covariance[:, places] @ before
     belief = Gaussian(mean + gain @ change, covariance + gain @ (revised - known) @ gain.T)
-    shift = np.linalg.norm(shifts[:3] / trusted[freed]) if freed else 0.0
-    return Revision(float(log_odds), belief, float(shift))
+    shift = np.linalg.norm(shifts[:3] / np.maximum(trusted[freed], LEAST_SIGMAS)) if freed else 0.0
+    return Revision(float(log_odds), belief, float(shift), bool(near and sharp))
