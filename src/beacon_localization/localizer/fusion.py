@@ -15,6 +15,7 @@ from ..record import Calibration
 from ..settings import LocalizationSettings
 from ..site import Site
 from .estimate import Estimate
+from .forgetting import KEPT, forget, memory_of
 from .journal import Entry, Journal, Outcome
 from .judge import Judge
 from .learned import learned_record
@@ -78,6 +79,7 @@ class Fusion:
         self._started_at = self._reviewed = self._recorded = self._tilt_used = -math.inf
         self._first_heard: float | None = None
         self._reviewed_travel = 0.0
+        self._memory = self._forget_at = memory_of(site)
 
     def add(self, item: Step | Observation) -> list[Estimate]:
         if isinstance(item, Step):
@@ -222,3 +224,6 @@ class Fusion:
             rolling = not self._coasting and self.tracker.rolled > self._reviewed_travel
             self._reviewed, self._reviewed_travel = self.now, self.tracker.rolled
             self.supervisor.review(self.now, rolling)
+            if self.tracker.travel > self._forget_at:
+                self._forget_at = self.tracker.travel + (1.0 - KEPT) * self._memory
+                forget(self.tracker)
