@@ -24,6 +24,7 @@ def start(context: LaunchContext) -> list[Node]:
         Path(given["params_file"]).expanduser(),
         namespace,
         one_process=given["one_process"] == "true",
+        camera_node=given["camera_node"] == "true",
         **{name: given[name] for name in ("site", "calibration", "estimator", "sensors")},
     )
     nodes = [
@@ -98,6 +99,12 @@ def generate_launch_description() -> LaunchDescription:
                 default_value="false",
                 choices=SWITCH,
                 description="Run all but the camera node in one process.",
+            ),
+            argument(
+                "camera_node",
+                default_value="true",
+                choices=SWITCH,
+                description="False where marker_detection runs on another computer.",
             ),
             argument("rviz", default_value="false", choices=SWITCH, description="Start rviz."),
             OpaqueFunction(function=start),

@@ -1,7 +1,9 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
+import termios
 from dataclasses import replace
 
 import pytest
@@ -146,6 +148,19 @@ def test_case_29_millimetres_and_strange_ids_are_named(folder):
         site_text(replace(SITE, beacons={k: SITE.beacons[k] for k in "123"}))
     )
     assert sum("unknown beacon '4'" in notice for notice in replay(folder)["notices"]) == 1
+
+
+def test_replay_shows_its_progress_on_a_terminal(folder):
+    ours, terminal = os.openpty()
+    termios.tcsetwinsize(terminal, (24, 100))
+    words = ["replay", folder / "bag", "--site", folder / "site.yaml", "--out", folder / "out"]
+    command = [sys.executable, "-m", "beacon_localization.cli", *words]
+    with subprocess.Popen(command, stderr=terminal) as process:
+        os.close(terminal)
+        shown = os.read(ours, 1000)
+    os.close(ours)
+    assert process.returncode == 0
+    assert b"replay:   0%" in shown
 
 
 def test_ids_stay_text_in_the_report(folder):

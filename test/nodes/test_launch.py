@@ -24,6 +24,8 @@ def test_the_plan_names_real_executables_and_parameters():
     )
     assert planned.keys() == known.keys()
     assert all(values.keys() <= known[node] for node, values in planned.items())
+    apart = plan(PARAMETERS, "", camera_node=False, site=str(ROOM))
+    assert planned.keys() - apart.keys() == {"marker_detection"}
     together = plan(PARAMETERS, "", True, site=str(ROOM))
     for executable in (*planned, *together, *Scenario(ROOM, ROOT).nodes()):
         assert f'"{executable}":' in (ROOT / "setup.py").read_text()

@@ -61,6 +61,13 @@ def test_a_wrong_image_is_refused(fields):
         detect(encoded(picture((0, 0, 1)), "mono8") | fields)
 
 
+def test_an_image_past_the_limit_is_refused():
+    with pytest.raises(InputError, match="limit"):
+        detect({"encoding": "mono8", "height": 6000, "width": 6000, "step": 6000, "data": b""})
+    with pytest.raises(InputError, match="cannot be decoded"):
+        detect({"format": "pgm", "data": b"P5 60000 60000 255 " + bytes(100)})
+
+
 def test_aruco_markers_and_the_default_size():
     (seen,) = detect(
         encoded(picture((0, 0, 1.0), family="4x4_50", marker=3), "mono8"),

@@ -22,7 +22,10 @@ def grey_image(message: Message) -> Array:
     """From an Image or a CompressedImage."""
     data = np.frombuffer(message.data, dtype=np.uint8)
     if not hasattr(message, "encoding"):
-        decoded = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if len(data) else None
+        try:
+            decoded = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
+        except cv2.error:  # It is empty, or claims a size past OpenCV's own limit.
+            decoded = None
         if decoded is None:
             raise InputError(f"a compressed image of format '{message.format}' cannot be decoded")
         _check_size(*decoded.shape)

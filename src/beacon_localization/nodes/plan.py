@@ -10,7 +10,7 @@ from ..settings import LocalizationSettings
 
 
 def plan(
-    params: Path, namespace: str, one_process: bool = False, **given: str
+    params: Path, namespace: str, one_process: bool = False, camera_node: bool = True, **given: str
 ) -> dict[str, dict[str, str]]:
     """Each executable, with what it is told beyond the parameter file. Empty values are not
     given.
@@ -31,6 +31,6 @@ def plan(
         nodes["range_calibration"] = {"calibration": files.get("calibration", "")}
     if "walls" in settings.sensors and len(site.walls) and not one_process:
         nodes["line_extraction"] = {}
-    if "markers" in settings.sensors and site.markers:
+    if "markers" in settings.sensors and site.markers and camera_node:
         nodes["marker_detection"] = {"site": files["site"]}
     return nodes

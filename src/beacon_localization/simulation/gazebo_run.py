@@ -38,7 +38,9 @@ def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict
         "ROS_LOG_DIR": str(folder / "logs/ros"),
     }
     files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
-    ours = plan(params, "", False, estimator=estimator, sensors=",".join(scenario.sensors), **files)
+    ours = plan(
+        params, "", False, True, estimator=estimator, sensors=",".join(scenario.sensors), **files
+    )
     nodes = scenario.nodes() | {name: dict[str, object](values) for name, values in ours.items()}
     overrides = folder / "world/parameters.yaml"
     sections = {

@@ -1,0 +1,23 @@
+import pytest
+
+import numpy as np
+
+from beacon_localization.estimation.kalman import KalmanFilter
+from beacon_localization.estimation.model import Linear, Measurement
+from beacon_localization.localizer.blocks import Block
+from beacon_localization.localizer.forgetting import KEPT, forget
+from beacon_localization.localizer.tracker import Tracker
+from beacon_localization.record import Calibration
+
+
+def test_the_same_weak_evidence_for_ever_never_outweighs_the_prior():
+    tracker = Tracker(KalmanFilter(), (), Calibration())
+    tracker.state.enter(Block("weak and strong", (1.0, 1.0), (0.1, 0.1)))
+    lap = Measurement(Linear(np.eye(2)), slice(3, 5), np.full(2, 2.0), np.diag([1.0, 1e-4]))
+    for _ in range(200):
+        tracker.state.belief = KalmanFilter().update(tracker.state.belief, lap).belief
+        forget(tracker)
+    laps = KEPT / (1.0 - KEPT)
+    weak, strong = tracker.state.belief.mean[0, 3:]
+    assert weak == pytest.approx(1.0 + laps / (laps + 100.0))
+    assert strong == pytest.approx(2.0, abs=0.01)
