@@ -84,12 +84,12 @@ def path_of(problem: Problem, frames: Keyframes, lead: float) -> Path:
 
 def _usable(entries: list[Entry]) -> list[Entry]:
     """Not what matched no wall, nor any range of a beacon that was mostly set aside."""
-    heard = Counter(entry.reading.link for entry in entries)
+    heard = Counter(entry.reading.link for entry in entries if entry.outcome)
     doubted = Counter(r.link for r, outcome in entries if outcome and outcome.verdict == "doubted")
     return [
         Entry(reading, outcome)
         for reading, outcome in entries
-        if 2 * doubted[reading.link] < heard[reading.link]
+        if 2 * doubted[reading.link] < max(heard[reading.link], 1)
         and not (outcome and outcome.verdict in ("doubted", "no wall there"))
     ]
 

@@ -133,7 +133,7 @@ def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
         if wanted and role not in roles:
             yield text
     for (source, outcome), count in playback.stage.log.counts.items():
-        if outcome not in ("used", "repeated") and count > 10:
+        if outcome not in ("used", "repeated", "not needed") and count > 10:
             yield f"{count} {source} readings are dropped: {outcome}"
 
 

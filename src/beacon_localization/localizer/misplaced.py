@@ -17,6 +17,7 @@ from .state import State
 FREED_SIGMAS = np.array([0.7, 0.7, 2.0])
 """Of x and y in metres, and of the square of the height above the antenna."""
 LEAST_SIGMAS = np.array([0.02, 0.02, 0.08])
+"""No survey counts as better than this when a shift is judged."""
 NOTABLE_SIGMAS = 13.0
 """A smaller shift, in the survey's sigmas, may be echoes."""
 KNOWN_SIGMA = 0.2

@@ -7,6 +7,7 @@ from collections.abc import Hashable, Mapping, Sequence
 import numpy as np
 
 from ..estimation.gaussian import Array
+from ..estimation.model import Mixture
 from .readings import Reading
 
 MOTION_TERMS = (
@@ -97,7 +98,31 @@ class WhiteNoise:
         total = self._parts[motion][0] + self._parts[octave][0]
         return max(math.exp(min(total, self.MOST)), reading.sensor.least_noise)
 
-    def learn(self, channel: Hashable, reading: Reading, score: float, information: float) -> None:
+    def learn(
+        self,
+        reading: Reading,
+        clear: Array,
+        innovation: Array,
+        spread: Array,
+        noise: Mixture,
+        shares: list[float],
+    ) -> None:
+        """From the leader's view of a reading, by the two sound components of its noise."""
+        covariances = noise.covariances[0] if noise.covariances.ndim == 4 else noise.covariances
+        (first, second, *_), leans = covariances.tolist(), noise.means[:, 0].tolist()
+        for axis, channel in enumerate(reading.channels):
+            gradient = information = 0.0
+            variances = first[axis][axis], second[axis][axis]
+            for component, variance in enumerate(variances):
+                total = spread.item(axis, axis) + variance
+                own = clear.item(axis, axis) * variance / variances[0] / total
+                error = innovation.item(axis) - leans[component]
+                weight = shares[component] * own / 2
+                gradient += weight * min(error * error / total - 1.0, 8.0)
+                information += weight * own
+            self._climb(channel, reading, gradient, information)
+
+    def _climb(self, channel: Hashable, reading: Reading, score: float, information: float) -> None:
         """One reading's ∂ℓ/∂log R, and its Fisher information."""
         for key, head_start in zip(_keys(channel, reading), (2.0, 15.0), strict=True):
             part = self._parts[key]

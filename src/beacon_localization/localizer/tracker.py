@@ -8,7 +8,7 @@ import numpy as np
 
 from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import Filter
-from ..estimation.model import Measurement, Mixture, Transition
+from ..estimation.model import Measurement, Transition
 from ..events import Sighting
 from ..models.constant_velocity import coasting_noise, constant_velocity
 from ..models.differential_drive import DifferentialDrive, step_noise
@@ -105,7 +105,7 @@ class Tracker:
         self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
         if not (self.lost or doubted):
             tail_weights.learn(evidence.shares[0])
-            self._learn_white_noise(reading, clear, innovation[0], spread[0], noise, shares)
+            self.white.learn(reading, clear, innovation[0], spread[0], noise, shares)
         likeliest = shares.index(max(shares))
         verdict = (
             "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
@@ -126,7 +126,7 @@ class Tracker:
             return False
         covariance = self.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
-        calm = sum(link.faults) < 0.1 and not self.lost
+        calm = sum(link.faults) < 0.1 and not (self.lost or reading.link[1] in self.bank.doubted)
         return sharp and calm and abs(reading.stamp - link.heard) < SPARE_SECONDS
 
     def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
@@ -304,26 +304,3 @@ class Tracker:
         return np.array(
             [(RADIO.block, row.doubted) == name and not row.resurveyed for row in self.bank.by_row]
         )
-
-    def _learn_white_noise(
-        self,
-        reading: Reading,
-        clear: Array,
-        innovation: Array,
-        spread: Array,
-        noise: Mixture,
-        shares: list[float],
-    ) -> None:
-        covariances = noise.covariances[0] if noise.covariances.ndim == 4 else noise.covariances
-        (first, second, *_), leans = covariances.tolist(), noise.means[:, 0].tolist()
-        for axis, channel in enumerate(reading.channels):
-            gradient = information = 0.0
-            variances = first[axis][axis], second[axis][axis]
-            for component, variance in enumerate(variances):
-                total = spread.item(axis, axis) + variance
-                own = clear.item(axis, axis) * variance / variances[0] / total
-                error = innovation.item(axis) - leans[component]
-                weight = shares[component] * own / 2
-                gradient += weight * min(error * error / total - 1.0, 8.0)
-                information += weight * own
-            self.white.learn(channel, reading, gradient, information)
