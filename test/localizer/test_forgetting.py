@@ -21,3 +21,15 @@ def test_the_same_weak_evidence_for_ever_never_outweighs_the_prior():
     weak, strong = tracker.state.belief.mean[0, 3:]
     assert weak == pytest.approx(1.0 + laps / (laps + 100.0))
     assert strong == pytest.approx(2.0, abs=0.01)
+
+
+def test_days_of_forgetting_leave_the_covariance_symmetric_and_positive():
+    tracker, rng = Tracker(KalmanFilter(), (), Calibration()), np.random.default_rng(0)
+    tracker.state.enter(Block("calibration", (0.0,) * 4, (0.1,) * 4))
+    for rows in rng.normal(size=(2000, 2, 7)):
+        reading = Measurement(Linear(rows), slice(None), np.zeros(2), 0.01 * np.eye(2))
+        tracker.state.belief = KalmanFilter().update(tracker.state.belief, reading).belief
+        forget(tracker)
+    (covariance,) = tracker.state.belief.covariance
+    np.testing.assert_allclose(covariance, covariance.T, atol=1e-12)
+    assert np.linalg.eigvalsh(covariance).min() > 0
