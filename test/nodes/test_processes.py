@@ -1,5 +1,6 @@
 """Field cases that need the nodes in processes of their own."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -111,4 +112,7 @@ def test_the_camera_node_on_another_host_with_the_link_cut_and_restored():
     if subprocess.run(probe, shell=True, capture_output=True).returncode:
         pytest.skip("network namespaces cannot be made here")
     test = Path(__file__).with_name("two_hosts.py")
-    assert subprocess.run([*private, sys.executable, "-m", "pytest", test]).returncode == 0
+    # colcon's options for this run, with its workers and report file, are not for that one.
+    plain = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    command = [*private, sys.executable, "-m", "pytest", "-p", "no:cacheprovider", test]
+    assert subprocess.run(command, env=plain).returncode == 0
