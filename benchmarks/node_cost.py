@@ -5,6 +5,7 @@ All get the same drive in real time, at a TurtleBot3's rates. They take turns, t
 
 import math
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -156,9 +157,10 @@ def measure(commands: list[list[str]]) -> Cost:
             used / SECONDS, robot.delays, robot.misses, children[-1].memory_info().rss / 1e6
         )
     finally:
-        for child in children:
+        for child in children:  # Killed, they would stay in DDS and be sent to in the next turn.
+            child.send_signal(signal.SIGINT)
+        for child in psutil.wait_procs(children, timeout=10)[1]:
             child.kill()
-            child.wait()
         robot.stop()
 
 
