@@ -40,6 +40,7 @@ class Auditor:
         self._agreed = self._vouched = False
         """Whether all ranges have once looked sound, and whether all places have."""
         self._audits = 0
+        self._troubled: set[LinkName] = set()
         self._sighted = self._audit_at = self._audited_until = 0.0
         self._sights: dict[LinkName, list[tuple[float, ...]]] = {}
 
@@ -53,6 +54,7 @@ class Auditor:
             tracker.links[name].good_for > GOOD_READINGS for name in beacons
         )
         bad = [name for name in beacons if tracker.links[name].bad_for >= BAD_READINGS]
+        self._troubled.update(bad)
         suspects = self._suspects(beacons, bad)
         self._take_sights(now, suspects)
         if suspects and now - self._questioned >= QUESTION_SECONDS:
@@ -98,7 +100,10 @@ class Auditor:
             self._audit(now, beacons, self._strain())
             return
         for name in bad:
-            if name != self._followed:
+            # Where paths to several beacons get blocked, one more that reads long is no suspect.
+            cluttered = self._agreed and len(self._troubled) > 1
+            blocked = cluttered and self._tracker.state.blocked[name][0] > 0.5
+            if name != self._followed and not blocked:
                 self._spawn(rival._replace(doubted=name[1]), WRONG)
         if self._followed or self._resurveyed in bad:
             self._spawn(rival, RECOVERED)
