@@ -48,6 +48,7 @@ def backlog(event):
 LATENESS = {
     "shuffled": late_and_repeated,
     "a backlog": lambda events: delayed(events, Range | Sighting | Lines, backlog),
+    "all a little slow": lambda events: delayed(events, Range, lambda _: 0.16),
     "one slow beacon": lambda events: delayed(events, Range, lambda e: 0.9 * (e.beacon == "2")),
     "all slow at times": lambda events: delayed(events, Range, lambda e: 0.8 * (e.stamp % 6 < 3)),
 }

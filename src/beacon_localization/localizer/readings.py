@@ -39,7 +39,7 @@ class Sensor(NamedTuple):
     """How late, in seconds, its readings may be on a sound robot."""
 
 
-RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS, 0.01, 0.35)
+RADIO = Sensor("radio", "ranges", "beacon", RANGE_TAILS, 0.01, 0.11)
 CAMERA = Sensor("camera", "sightings", "marker", SIGHTING_TAILS, 0.11, 0.7)
 SCANNER = Sensor("scanner", "lines", "wall", WALL_TAILS, 0.25, 0.7)
 SENSORS = {sensor.block: sensor for sensor in (RADIO, CAMERA, SCANNER)}

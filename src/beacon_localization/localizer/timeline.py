@@ -9,12 +9,12 @@ import math
 from collections import deque
 from typing import NamedTuple
 
-from ..events import Lines, Observation
+from ..events import Observation
 from .clocks import MAX_LATE
 from .estimate import Estimate
 from .fusion import Fusion, in_time
 from .odometry import Step
-from .readings import RADIO, SENSOR_OF, LinkName
+from .readings import SENSOR_OF
 
 CHECKPOINTS = 5
 CALM_SPACING, SPACING = 2.0, 1.0
@@ -22,6 +22,10 @@ CALM_SPACING, SPACING = 2.0, 1.0
 one rewind in SPACING."""
 SAVED_REWINDS = 3.0
 LULL_SECONDS = 0.09
+SIMULTANEOUS = 0.04
+"""Readings whose stamps are this close may come in any order."""
+MARGIN = 0.35
+"""Disorder begins a little before it shows."""
 MAX_INPUTS = 5000
 """For each checkpoint, in case time stands still."""
 
@@ -36,17 +40,19 @@ class Timeline:
     def __init__(self, fusion: Fusion) -> None:
         self.fusion = fusion
         self._checkpoints: deque[Checkpoint] = deque(maxlen=CHECKPOINTS)
-        self._newest: dict[LinkName, float] = {}
+        self._newest: dict[str, float] = {}
         self._disordered_until: dict[str, float] = {}
         self._oldest_overdue = math.inf
         self._last_overdue = self._affordable = -math.inf
 
     def add(self, item: Step | Observation) -> list[Estimate]:
+        if self.fusion.site.is_unknown:  # A survey only collects its readings.
+            return self.fusion.add(item)
         now, estimates = self.fusion.now, []
-        if item.stamp > now:
-            estimates = self._rewind() if self._is_time_to_rewind(now) else []
-        elif not isinstance(item, Step) and self._is_overdue(item):
+        if not isinstance(item, Step) and self._is_overdue(item):
             self._oldest_overdue, self._last_overdue = min(self._oldest_overdue, item.stamp), now
+        elif item.stamp > now and self._is_time_to_rewind(now):
+            estimates = self._rewind()
         return estimates + self._apply(item)
 
     def forget(self) -> None:
@@ -60,16 +66,12 @@ class Timeline:
         if not last or self.fusion.now - last.fusion.now > spacing or len(last.inputs) > MAX_INPUTS:
             self._checkpoints.append(last := Checkpoint(_copy(self.fusion), []))
         last.inputs.append(item)
-        if not (isinstance(item, Step) or self.fusion.site.is_unknown):
-            link = _link(item)
-            self._newest[link] = max(self._newest.get(link, 0.0), item.stamp)
         return self.fusion.add(item)
 
     def _is_overdue(self, event: Observation) -> bool:
         sensor, now = SENSOR_OF[type(event)], self.fusion.now
-        if self.fusion.site.is_unknown:
-            return False
-        if event.stamp < max(self._newest.get(_link(event), 0.0), now - sensor.usual_delay):
+        newest = self._newest[sensor.block] = max(self._newest.get(sensor.block, 0.0), event.stamp)
+        if event.stamp < max(newest - SIMULTANEOUS, now - sensor.usual_delay):
             self._disordered_until[sensor.block] = now + MAX_LATE
         # For as long as a stream is in disorder, any delay is put right.
         return event.stamp < min(now, self._disordered_until.get(sensor.block, 0.0))
@@ -87,7 +89,7 @@ class Timeline:
     def _rewind(self) -> list[Estimate]:
         """Add everything again in order, from a little before the oldest overdue reading."""
         start, inputs = self._checkpoints.pop()
-        while self._checkpoints and start.now >= self._oldest_overdue - RADIO.usual_delay:
+        while self._checkpoints and start.now >= self._oldest_overdue - MARGIN:
             start, earlier = self._checkpoints.pop()
             inputs = earlier + inputs
         log, journal = start.log, start.journal
@@ -100,10 +102,6 @@ class Timeline:
         if journal:
             del journal.entries[entries:]
         return estimates
-
-
-def _link(event: Observation) -> LinkName:
-    return SENSOR_OF[type(event)].block, "" if isinstance(event, Lines) else event[1]
 
 
 def _copy(fusion: Fusion) -> Fusion:
