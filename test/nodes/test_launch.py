@@ -26,7 +26,7 @@ def test_the_plan_names_real_executables_and_parameters():
     assert all(values.keys() <= known[node] for node, values in planned.items())
     apart = plan(PARAMETERS, "", camera_node=False, site=str(ROOM))
     assert planned.keys() - apart.keys() == {"marker_detection"}
-    together = plan(PARAMETERS, "", True, site=str(ROOM))
+    together = plan(PARAMETERS, "", one_process=True, site=str(ROOM))
     for executable in (*planned, *together, *Scenario(ROOM, ROOT).nodes()):
         assert f'"{executable}":' in (ROOT / "setup.py").read_text()
 

@@ -114,7 +114,7 @@ class Problem:
 
     def _block(self, prior: Block) -> Array:
         if prior.name not in self.blocks:
-            believed = self._tracker.believed(prior)
+            believed = self._tracker.roster.believed(prior)
             if self._starts is not None:
                 believed = self._starts.get(prior.name, prior)
             elif (

@@ -41,7 +41,7 @@ def smooth(localizer: Localizer) -> Smoothed:
     journal, tracker = localizer.journal, localizer.tracker
     assert journal is not None
     frames = Keyframes(journal.steps, journal.stalled)
-    guess, breaks = _first_guess(journal, frames, wheel_lead(tracker.blocks()))
+    guess, breaks = _first_guess(journal, frames, wheel_lead(tracker.roster.blocks()))
     problem = Problem(frames, _usable(journal.entries), tracker, guess, breaks)
     problem.solve()
     blocks = problem.learned()

@@ -52,6 +52,11 @@ def product(left: Array, right: Array) -> Array:
     return left * right if left.shape[-1] == 1 else left @ right
 
 
+def outer(vectors: Array) -> Array:
+    """v vᵀ for each vector."""
+    return vectors[..., :, None] * vectors[..., None, :]
+
+
 def apply(matrices: Array, vectors: Array) -> Array:
     """Each matrix times its vector."""
     if vectors.shape[-1] == 1:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .gaussian import Array, apply, unpack
+from .gaussian import Array, apply, outer, unpack
 from .model import Mixture
 
 LOG_TAU = math.log(math.tau)
@@ -40,12 +40,8 @@ def weigh(innovation: Array, spread: Array, noise: Array | Mixture) -> Evidence:
     heeded[..., noise.informative or shares.shape[-1] :] = 0.0
     # The components' disagreement, Σ share pᵢ pᵢᵀ - p pᵀ, is taken from what they know.
     pull = np.add.reduce(heeded[..., None] * pulls, -2)
-    information = np.add.reduce(heeded[..., None, None] * (informations - _outer(pulls)), -3)
-    return Evidence(total, pull, information + _outer(pull), shares)
-
-
-def _outer(vectors: Array) -> Array:
-    return vectors[..., :, None] * vectors[..., None, :]
+    information = np.add.reduce(heeded[..., None, None] * (informations - outer(pulls)), -3)
+    return Evidence(total, pull, information + outer(pull), shares)
 
 
 def _weigh_gaussian(innovation: Array, covariance: Array) -> Evidence:

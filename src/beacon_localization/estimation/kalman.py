@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import lapack
 
-from .gaussian import Array, Gaussian, apply, pick, product, transpose, wrap_at
+from .gaussian import Array, Gaussian, apply, outer, pick, product, transpose, wrap_at
 from .innovation import Evidence, weigh
 from .model import Linear, Measurement, Model, Transition
 
@@ -135,7 +135,7 @@ class UnscentedKalmanFilter(Filter):
         ahead, behind = offsets[..., :size, :], offsets[..., size:, :]
         bends = ahead + behind
         shift = np.add.reduce(bends, -2) / REACH
-        misfit = transpose(bends) @ bends + shift[..., :, None] * shift[..., None, :]
+        misfit = transpose(bends) @ bends + outer(shift)
         return values[0] + shift, transpose(inverse @ (ahead - behind)), misfit
 
 

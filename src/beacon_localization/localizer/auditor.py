@@ -45,7 +45,7 @@ class Auditor:
         self._sights: dict[LinkName, list[tuple[float, ...]]] = {}
 
     def review(self, now: float) -> None:
-        tracker, beacons = self._tracker, self._tracker.heard(RADIO.block, now - 3.0)
+        tracker, beacons = self._tracker, self._tracker.roster.heard(RADIO.block, now - 3.0)
         if tracker.lost:
             self._sights.clear()
         if tracker.lost or len(beacons) < MIN_BEACONS:
@@ -55,6 +55,7 @@ class Auditor:
         )
         bad = [name for name in beacons if tracker.links[name].bad_for >= BAD_READINGS]
         self._troubled.update(bad)
+        self._sustain(beacons)
         suspects = self._suspects(beacons, bad)
         self._take_sights(now, suspects)
         if suspects and now - self._questioned >= QUESTION_SECONDS:
@@ -68,44 +69,46 @@ class Auditor:
             if doubtful and tracker.travel > self._audit_at:
                 self._audit(now, beacons, strain)
 
-    @property
-    def _followed(self) -> LinkName | None:
-        leader = self._bank.leader
-        return (RADIO.block, leader.doubted) if leader.doubted and not leader.resurveyed else None
-
-    @property
-    def _resurveyed(self) -> LinkName | None:
-        leader = self._bank.leader
-        return (RADIO.block, leader.doubted) if leader.doubted and leader.resurveyed else None
-
     def _suspects(self, beacons: list[LinkName], bad: list[LinkName]) -> dict[LinkName, int]:
         """The beacons to place, each with the hypothesis whose path is best for that."""
-        bank = self._bank
-        suspects = dict.fromkeys((*bad, self._followed) if self._followed else bad, 0)
-        for name in beacons if self._tracker.travel < self._audited_until else ():
-            family = [
-                index
-                for index, rival in enumerate(bank.hypotheses)
-                if rival.doubted == name[1] and not rival.resurveyed
-            ]
-            if family and name != self._followed:
-                suspects[name] = best = family[bank.log_odds[family].argmax()]
-                # A follower predicts less than a leader that has a place for every beacon.
-                bank.log_odds[family] += max(WRONG_FROM_THE_START - bank.log_odds[best], 0.0)
+        followed, log_odds = self._bank.leader.followed, self._bank.log_odds
+        suspects = dict.fromkeys((*bad, followed) if followed else bad, 0)
+        for name, family in self._audited(beacons).items():
+            suspects[name] = family[log_odds[family].argmax()]
         return suspects
+
+    def _audited(self, beacons: list[LinkName]) -> dict[LinkName, list[int]]:
+        """While an audit lasts, the rivals that follow each beacon."""
+        if self._tracker.travel >= self._audited_until:
+            return {}
+        rivals = self._bank.hypotheses
+        families = {
+            name: [index for index, rival in enumerate(rivals) if rival.followed == name]
+            for name in beacons
+            if name != self._bank.leader.followed
+        }
+        return {name: family for name, family in families.items() if family}
+
+    def _sustain(self, beacons: list[LinkName]) -> None:
+        """A follower predicts less than a leader that has a place for every beacon, and would fade
+        before it had placed its own.
+        """
+        log_odds = self._bank.log_odds
+        for family in self._audited(beacons).values():
+            log_odds[family] += max(WRONG_FROM_THE_START - log_odds[family].max(), 0.0)
 
     def _question(self, now: float, beacons: list[LinkName], bad: list[LinkName]) -> None:
         self._questioned, rival = now, Hypothesis(expires=now + RIVAL_SECONDS)
-        if bad and not (self._agreed or self._followed) and self._audits < EARLY_AUDITS:
+        if bad and not (self._agreed or self._bank.leader.followed) and self._audits < EARLY_AUDITS:
             self._audit(now, beacons, self._strain())
             return
         for name in bad:
             # Where paths to several beacons get blocked, one more that reads long is no suspect.
             cluttered = self._agreed and len(self._troubled) > 1
             blocked = cluttered and self._tracker.state.blocked[name][0] > 0.5
-            if name != self._followed and not blocked:
+            if name != self._bank.leader.followed and not blocked:
                 self._spawn(rival._replace(doubted=name[1]), WRONG)
-        if self._followed or self._resurveyed in bad:
+        if self._bank.leader.followed or self._bank.leader.moved in bad:
             self._spawn(rival, RECOVERED)
 
     def _strain(self) -> float:
@@ -132,13 +135,14 @@ class Auditor:
 
     def _spawn(self, rival: Hypothesis, log_odds: float, parent: int = 0) -> int:
         """The beacons that it and its parent doubt start anew. Returns its row."""
-        tracker, doubts = self._tracker, (self._bank.hypotheses[parent].doubted, rival.doubted)
+        tracker = self._tracker
+        doubts = self._bank.hypotheses[parent].doubted_link, rival.doubted_link
         row = self._bank.spawn(parent, [rival], log_odds).start
         for link in tracker.links:
-            if link[0] == RADIO.block and link[1] in doubts:
+            if link in doubts:
                 _, means, sigmas = tracker.state.priors[link]
                 tracker.state.restart(tracker.state[link], means, sigmas, row)
-                tracker.restart_slow(link, slice(row, row + 1))
+                tracker.roster.restart_slow(link, slice(row, row + 1))
         tracker.wake()
         return row
 
@@ -176,15 +180,15 @@ class Auditor:
 
         Where the best of them cannot be worked out, returns its log odds instead.
         """
-        tracker, bank, state, tied = (
-            self._tracker,
-            self._bank,
-            self._tracker.state,
-            self._resurveyed,
-        )
+        tracker, bank = self._tracker, self._bank
+        state, tied = bank.state, bank.leader.moved
         if any(rival.revised for rival in bank.hypotheses):
             bank.keep([index for index, rival in enumerate(bank.hypotheses) if not rival.revised])
-        if self._followed or tracker.travel < CALIBRATING_TRAVEL or (tied and tied not in state):
+        if (
+            bank.leader.followed
+            or tracker.travel < CALIBRATING_TRAVEL
+            or (tied and tied not in state)
+        ):
             return 0.0
         options = []
         for freed in (*beacons, None):

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimation.gaussian import Array, Gaussian, apply, merge, wrap_at
+from ..estimation.gaussian import Array, Gaussian, apply, merge, outer, wrap_at
 from ..estimation.innovation import invert
 from .noise import MOTION_TERMS, ProcessNoise
+from .readings import RADIO, LinkName
 from .state import POSE, State
 
 MAX_HYPOTHESES, HEADINGS = 64, 8
@@ -36,6 +37,19 @@ class Hypothesis(NamedTuple):
     """It was derived from the leader by other priors, and goes when that is done again."""
     expires: float = math.inf
     """The time after which it goes unless it is gaining."""
+
+    @property
+    def doubted_link(self) -> LinkName | None:
+        return None if self.doubted is None else (RADIO.block, self.doubted)
+
+    @property
+    def followed(self) -> LinkName | None:
+        return None if self.resurveyed else self.doubted_link
+
+    @property
+    def moved(self) -> LinkName | None:
+        """The beacon that has been given another place."""
+        return self.doubted_link if self.resurveyed else None
 
     def of_beacons(self) -> "Hypothesis":
         """Only what it assumes of the beacons."""
@@ -118,9 +132,7 @@ class Bank:
         mean[row] += share * apart
         for chances in self.state.blocked.values():
             chances[row] += share * (chances[0] - chances[row])
-        covariance[row] += share * (
-            covariance[0] - covariance[row] + (1.0 - share) * apart[:, None] * apart
-        )
+        covariance[row] += share * (covariance[0] - covariance[row] + (1.0 - share) * outer(apart))
 
     def poses(self) -> Gaussian:
         """Each hypothesis's pose."""
@@ -152,5 +164,5 @@ class Bank:
         self.rows = np.array([0, *range(probes + 1, probes + len(self.hypotheses))])
         self.by_row = [self.leader] * probes + self.hypotheses
         self.rolling = np.array([not hypothesis.stalled for hypothesis in self.by_row], dtype=float)
-        self.doubted = {hypothesis.doubted for hypothesis in self.hypotheses}
+        self.doubted = {hypothesis.doubted_link for hypothesis in self.hypotheses}
         self._variances: dict[Hashable, Array] = {}

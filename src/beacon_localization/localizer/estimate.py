@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, outer
 from ..geometry import Pose
 
 FRAME_VARIANCE = np.diag([0.0145**2, 0.0145**2, 0.002**2])
@@ -44,4 +44,4 @@ def position_sigma(covariance: Array) -> float:
 
 def unseen_variance(velocity: Array) -> Array:
     """What no measurement can show, for a robot with this velocity (..., 3) in the map."""
-    return FRAME_VARIANCE + STAMP_SIGMA**2 * velocity[..., :, None] * velocity[..., None, :]
+    return FRAME_VARIANCE + STAMP_SIGMA**2 * outer(velocity)

@@ -12,7 +12,6 @@ from ..estimation.kalman import KalmanFilter
 from ..estimation.model import Linear, Measurement
 from ..site import Site
 from .misplaced import freed_sigmas, place_of
-from .readings import RADIO
 from .tracker import VELOCITY, Tracker
 
 KEPT = 0.9
@@ -34,7 +33,7 @@ def forget(tracker: Tracker) -> None:
         if name != VELOCITY.name:
             means[:, state[name]], sigmas[:, state[name]] = prior.means, prior.sigmas
     for row, member in enumerate(tracker.bank.by_row):
-        if member.resurveyed and (link := (RADIO.block, member.doubted or "")) in state:
+        if (link := member.moved) and link in state:
             place = place_of(state, link)
             means[row, place], sigmas[row, place] = mean[row, place], freed_sigmas(state, link)
     fixed = np.flatnonzero(sigmas.all(axis=0))

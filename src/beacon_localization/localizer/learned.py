@@ -15,7 +15,7 @@ CALIBRATING_TRAVEL = 1.0
 def learned_record(tracker: Tracker) -> Calibration:
     if tracker.travel < CALIBRATING_TRAVEL:
         return tracker.calibration
-    return as_record(tracker.calibration, tracker.blocks(), tracker.bank.noise.sigmas())
+    return as_record(tracker.calibration, tracker.roster.blocks(), tracker.bank.noise.sigmas())
 
 
 def as_record(

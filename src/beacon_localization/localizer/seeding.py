@@ -16,7 +16,7 @@ def seed(tracker: Tracker, poses: Sequence[Gaussian], rival: Hypothesis, log_odd
         state.restart(POSE, pose.mean, 0.0, row)
         state.belief.covariance[row, POSE, POSE] = pose.covariance
     for name in tracker.links:
-        tracker.restart_slow(name, rows)
+        tracker.roster.restart_slow(name, rows)
     tracker.wake()
     return rows
 

@@ -66,7 +66,7 @@ class Snapshot:
         self, ranges: list[Reading], yaw: float | None, afresh: bool = False
     ) -> tuple[Array, Array, Array]:
         """Anchors, ranges and sigmas, as if all were measured now from the base."""
-        believed = (lambda prior: prior) if afresh else self._tracker.believed
+        believed = (lambda prior: prior) if afresh else self._tracker.roster.believed
         radio = believed(sensor_block(RADIO.block, self._tracker.calibration))
         (_, scale, offset), (_, scale_sigma, offset_sigma) = radio.means, radio.sigmas
         anchors, distances, sigmas = [], [], []

@@ -73,8 +73,8 @@ class Supervisor:
     def suspects(self) -> list[str]:
         """The beacons and markers that keep disagreeing with the rest."""
         names = {name for name, link in self._tracker.links.items() if link.bad_for >= 8}
-        if self._bank.leader.doubted is not None:
-            names.add((RADIO.block, self._bank.leader.doubted))
+        if doubted := self._bank.leader.doubted_link:
+            names.add(doubted)
         kinds = {RADIO.block: RADIO.landmark, CAMERA.block: CAMERA.landmark}
         return sorted(f"{kinds[block]} {name}" for block, name in names if block in kinds)
 
@@ -171,8 +171,8 @@ class Supervisor:
         if sum(link.bad_for > 0 for link in links.values()) < 2:
             return False
         beacons, markers = (
-            self._tracker.heard(RADIO.block, now - 3.0),
-            self._tracker.heard(CAMERA.block, now - 5.0),
+            self._tracker.roster.heard(RADIO.block, now - 3.0),
+            self._tracker.roster.heard(CAMERA.block, now - 5.0),
         )
         heard = [links[name] for name in beacons if name[1] != self._bank.leader.doubted]
         bad = [link for link in heard if link.bad_for]

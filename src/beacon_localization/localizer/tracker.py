@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable
-from typing import cast
 
 import numpy as np
 
@@ -13,13 +12,13 @@ from ..events import Sighting
 from ..models.constant_velocity import coasting_noise, constant_velocity
 from ..models.differential_drive import DifferentialDrive, step_noise
 from ..models.marker_sighting import MarkerFacing
-from ..models.viewpoint import Values
 from ..record import Calibration
 from .bank import Bank
-from .blocks import Block, SlowBlock, sensor_block
+from .blocks import Block, sensor_block
 from .noise import ProcessNoise, WhiteNoise
 from .odometry import Step, Trail
-from .readings import CAMERA, RADIO, SENSORS, LinkName, Reading
+from .readings import CAMERA, RADIO, SENSORS, Reading
+from .roster import Roster
 from .state import POSE
 from .tails import FACING_TAILS, GOOD, Link, TailWeights
 
@@ -27,12 +26,6 @@ UNKNOWN_HEADING = math.pi**2 / 3
 VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
 ONE_SPOT = 0.005
 CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
-DOUBT_SIGMA = 1.0
-"""How far, in metres, a doubted beacon's ranges may be off."""
-DOUBT_VARIANCE_PER_METRE = 0.3**2
-CAPACITY = {"radio": (8, 16), "camera": (18, 24), "scanner": (6, 12)}
-"""Past the first number of links, those idle for IDLE_SECONDS leave; the second is never passed."""
-IDLE_SECONDS = 5.0
 SOUND_READINGS, SPARE_GAIN, SPARE_SECONDS = 10, 0.1, 0.25
 
 
@@ -42,9 +35,8 @@ class Tracker:
         self.bank = Bank(ProcessNoise(terms, calibration.noise))
         self.state = self.bank.state
         self.white = WhiteNoise()
-        self.links: dict[LinkName, Link] = {}
-        self.retired: dict[LinkName, Block] = {}
-        self._slow: dict[LinkName, SlowBlock] = {}
+        self.roster = Roster(self.bank)
+        self.links = self.roster.links
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
         self.learning = False
@@ -74,11 +66,14 @@ class Tracker:
         self, reading: Reading, trail: Trail, blur: Array | None = None
     ) -> tuple[str, Array]:
         """Fuse a reading, with further noise `blur`. Gives the leader's verdict and innovation."""
-        sensor, link = reading.sensor, self._admit(reading)
-        doubted = reading.link == (RADIO.block, self.bank.leader.doubted)
+        sensor, link = reading.sensor, self.links.get(reading.link)
+        if link is None:
+            self._require(sensor.block)
+            link = self.roster.admit(reading, self.travel)
+        doubted = reading.link == self.bank.leader.doubted_link
         names: tuple[Hashable, ...] = (sensor.block, reading.link)
         if reading.slow:
-            self._wander(reading.slow, reading.link, link)
+            self.roster.wander(reading.link, self.travel)
             names = (*names, reading.slow.name)
         offset = self.time_offset(sensor.block)
         reading.model.viewpoint = trail.viewpoint(reading.stamp, offset, reading.mount)
@@ -92,7 +87,7 @@ class Tracker:
             noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
         measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
         posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
-        if sensor is RADIO and reading.link[1] in self.bank.doubted:
+        if reading.link in self.bank.doubted:
             self._only_follow(reading, posterior)
         fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
         assert evidence.shares is not None
@@ -126,7 +121,7 @@ class Tracker:
             return False
         covariance = self.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
-        calm = sum(link.faults) < 0.1 and not (self.lost or reading.link[1] in self.bank.doubted)
+        calm = sum(link.faults) < 0.1 and not (self.lost or reading.link in self.bank.doubted)
         return sharp and calm and abs(reading.stamp - link.heard) < SPARE_SECONDS
 
     def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
@@ -138,11 +133,6 @@ class Tracker:
         self.state.belief = update.belief
         self.bank.weigh(update.evidence.log_likelihood)
 
-    def heard(self, block: str, since: float) -> list[LinkName]:
-        return [
-            name for name, link in self.links.items() if name[0] == block and link.heard > since
-        ]
-
     def time_offset(self, block: str) -> float:
         state = self.state
         return state.belief.mean.item(0, state[block].start) if block in state else 0.0
@@ -151,32 +141,11 @@ class Tracker:
         roots = [self.white.factor(name, reading) ** 0.5 for name in reading.channels]
         return reading.nominal * [[row * column for column in roots] for row in roots]
 
-    def believed(self, block: Block) -> Block:
-        """What has been learned of a block, whether or not it is in the state now."""
-        if block.name in self.state:
-            return self.state.marginal(block.name)
-        return self.retired.get(cast(LinkName, block.name), block)
-
-    def blocks(self) -> dict[Hashable, Block]:
-        """What the leader believes of every block that has ever been in the state."""
-        retired: dict[Hashable, Block] = {kept.name: kept for kept in self.retired.values()}
-        return retired | {name: self.state.marginal(name) for name in self.state.priors}
-
     def recalibrate(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        for name in [name for name in self.links if name[0] == RADIO.block]:
-            self._retire(name)
-        self.retired = {name: kept for name, kept in self.retired.items() if name[0] != RADIO.block}
+        self.roster.drop(RADIO.block)
         if RADIO.block in self.state:
             self.state.leave(RADIO.block)
-
-    def restart_slow(self, name: LinkName, rows: slice) -> None:
-        """Start a link's slow errors anew in these rows, as wide as each row's hypothesis asks."""
-        self.state.blocked[name][rows] = 0.0
-        if slow := self._slow.get(name):
-            sigmas = np.sqrt(self.bank.variances(slow.noise_terms))
-            sigmas = np.where(self._following(name)[:, None], DOUBT_SIGMA, sigmas)
-            self.state.restart(self.state[slow.name], 0.0, sigmas[rows], rows)
 
     def wake(self) -> None:
         """There are new hypotheses, which need readings even if the robot has long stood still."""
@@ -186,7 +155,7 @@ class Tracker:
     def _only_follow(self, reading: Reading, posterior: Gaussian) -> None:
         """Rows that follow a beacon take its slow error from the reading, and nothing else."""
         assert reading.slow
-        rows, slow = self._following(reading.link), self.state[reading.slow.name].start
+        rows, slow = self.roster.following(reading.link), self.state[reading.slow.name].start
         error, variance = posterior.mean[rows, slow], posterior.covariance[rows, slow, slow]
         for after, before in zip(posterior, self.state.belief, strict=True):
             after[rows] = before[rows]
@@ -241,66 +210,3 @@ class Tracker:
         for name in names:
             if name not in self.state:
                 self.state.enter(sensor_block(name, self.calibration))
-
-    def _admit(self, reading: Reading) -> Link:
-        name, slow = reading.link, reading.slow
-        if name in self.links:
-            return self.links[name]
-        self._require(reading.sensor.block)
-        usual, most = CAPACITY[reading.sensor.block]
-        peers = sorted(
-            (link.heard, peer)
-            for peer, link in self.links.items()
-            if peer[0] == name[0] and peer != (RADIO.block, self.bank.leader.doubted)
-        )
-        for rank, (heard, peer) in enumerate(peers):
-            limit = usual if reading.stamp - heard > IDLE_SECONDS else most
-            if len(peers) - rank >= limit:
-                self._retire(peer)
-        self.state.enter(self.retired.pop(name, reading.landmark))
-        self.state.priors[name] = reading.landmark
-        self.state.blocked[name] = np.zeros(len(self.bank.by_row))
-        link = self.links[name] = Link([0.0] * (len(reading.sensor.tails.names) - GOOD))
-        if slow:
-            zeros = (0.0,) * len(slow.noise_terms)
-            self.state.enter(Block(slow.name, zeros, zeros))
-            self._slow[name] = slow
-            self.restart_slow(name, slice(None))
-            link.strides = int(self.travel / slow.stride)
-        return link
-
-    def _retire(self, name: LinkName) -> None:
-        del self.links[name], self.state.blocked[name]
-        prior = self.state.priors[name]
-        learned = self.state.leave(name)
-        # Its ties to the other states are cut, so on return it claims to know less.
-        sigmas = np.sqrt(np.multiply(learned.sigmas, prior.sigmas))
-        # And a beacon's place starts from the site's again, which `revise` counts on.
-        kept = 1 if name[0] == RADIO.block else len(sigmas)
-        self.retired[name] = Block(
-            name,
-            learned.means[:kept] + prior.means[kept:],
-            (*sigmas.tolist()[:kept], *prior.sigmas[kept:]),
-        )
-        if slow := self._slow.pop(name, None):
-            self.state.leave(slow.name)
-
-    def _wander(self, slow: SlowBlock, name: LinkName, link: Link) -> None:
-        """Age a link's slow errors. Nothing else depends on them, so it can wait until now."""
-        strides = int(self.travel / slow.stride)
-        metres, link.strides = (strides - link.strides) * slow.stride, strides
-        if not metres:
-            return
-        kept: Values = math.exp(-metres / slow.length)
-        drive = self.bank.variances(slow.noise_terms) * (1.0 - kept**2)
-        if name[1] in self.bank.doubted:
-            following = self._following(name)[:, None]
-            kept = np.where(following, 1.0, kept)
-            drive = np.where(following, DOUBT_VARIANCE_PER_METRE * metres, drive)
-        self.state.decay(self.state[slow.name], kept, drive)
-
-    def _following(self, name: LinkName) -> Array:
-        """The rows that take this link's ranges to be off by any amount."""
-        return np.array(
-            [(RADIO.block, row.doubted) == name and not row.resurveyed for row in self.bank.by_row]
-        )

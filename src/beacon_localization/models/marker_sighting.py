@@ -7,7 +7,7 @@ import numpy as np
 
 from ..estimation.gaussian import Array, apply, entries
 from ..estimation.model import Model
-from .viewpoint import Values, Viewpoint
+from .viewpoint import Values, Viewpoint, turned
 
 MAX_BEND_DISTANCE = 10.0
 
@@ -36,7 +36,7 @@ class MarkerSighting(Model):
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
         camera = self.viewpoint.place(*entries(x)[:4])
-        turn = np.exp(1j * camera.heading)
+        turn = turned(camera.heading)
         misplaced = turn * (x[..., 12] + 1j * x[..., 13])
         sight = self.marker + 1e-9 + x[..., 14] + 1j * x[..., 15] - camera.position - misplaced
         distance = np.abs(sight)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..estimation.gaussian import Array, entries
 from ..estimation.model import Model
-from .viewpoint import Values, Viewpoint
+from .viewpoint import Values, Viewpoint, turned
 
 
 @dataclass
@@ -28,7 +28,7 @@ class WallDistance(Model):
         start, span = self.wall[..., :1], self.wall[..., 1:] - self.wall[..., :1]
         length = np.abs(span)
         to_wall = length / span  # Lays the wall along the real axis.
-        rays = np.exp(1j * (scanner.heading + x[..., 4]))[..., None] * self.ends * to_wall
+        rays = turned(scanner.heading + x[..., 4])[..., None] * self.ends * to_wall
         scaled = rays * x[..., 5:6]
         ends = (scanner.position[..., None] - start) * to_wall + scaled
         share = np.minimum(np.maximum(ends.real / length, 0.0), 1.0)

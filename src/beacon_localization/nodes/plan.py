@@ -10,7 +10,12 @@ from ..settings import LocalizationSettings
 
 
 def plan(
-    params: Path, namespace: str, one_process: bool = False, camera_node: bool = True, **given: str
+    params: Path,
+    namespace: str,
+    *,
+    one_process: bool = False,
+    camera_node: bool = True,
+    **given: str,
 ) -> dict[str, dict[str, str]]:
     """Each executable, with what it is told beyond the parameter file. Empty values are not
     given.

@@ -39,7 +39,13 @@ def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict
     }
     files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
     ours = plan(
-        params, "", False, True, estimator=estimator, sensors=",".join(scenario.sensors), **files
+        params,
+        "",
+        one_process=False,
+        camera_node=True,
+        estimator=estimator,
+        sensors=",".join(scenario.sensors),
+        **files,
     )
     nodes = scenario.nodes() | {name: dict[str, object](values) for name, values in ours.items()}
     overrides = folder / "world/parameters.yaml"
