@@ -9,7 +9,7 @@ from support.paths import ROOT
 SOURCE = ROOT / "src/beacon_localization"
 LAYERS = [
     {"errors", "estimation"},
-    {"geometry", "site", "events", "record", "settings", "scoring"},
+    {"geometry", "site", "events", "record", "settings", "scoring", "image_limit"},
     {"models", "perception"},
     {"localizer"},
     {"calibration"},

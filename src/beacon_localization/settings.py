@@ -11,6 +11,7 @@ from .errors import InputError, unknown_name
 
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
 SENSORS = ("ranges", "wheels", "imu", "markers", "walls")
+MAX_PIXELS = 25_000_000
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 RADIO_DRIVERS = (
     "range",

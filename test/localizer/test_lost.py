@@ -163,6 +163,25 @@ def test_case_18_a_beacon_that_is_moved_during_the_drive(shift):
     assert run.worst(40.0) < 0.15
 
 
+@pytest.mark.parametrize(
+    ("name", "slip", "seed"), [("1", (-1.13, 2.78), 104), ("3", (1.48, -0.23), 402)]
+)
+def test_case_18_a_sound_beacon_does_not_take_the_blame(name, slip, seed):
+    x, y, z = SITE.beacons[name].position
+    typed = replace(SITE, beacons=SITE.beacons | {name: Landmark((x + slip[0], y + slip[1], z))})
+    run = drive(80.0, lap, seed=seed).localize(site=typed, calibrated=False)
+    assert run.localizer.supervisor.suspects() == [f"beacon {name}"]
+    assert run.score(55.0).position_rmse < 0.15
+
+
+def test_a_flood_of_strange_ids_silences_no_other_notice():
+    trip = drive(35.0, carried)
+    strangers = [Range(EPOCH + 0.05, f"stranger {number}", 3.0) for number in range(1000)]
+    run = trip.localize([*strangers, *trip.events])
+    assert len(run.notices("stranger")) == 100
+    assert run.notices("found again")
+
+
 def test_a_wrong_hint_is_overruled_and_a_right_one_gives_the_heading():
     trip = drive(10.0, parked)
     for hint, localized in ((Pose(3.0, 2.5, 0.3), True), (Pose(1.0, 1.0, 0.3), False)):

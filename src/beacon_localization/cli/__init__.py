@@ -1,1 +1,3 @@
 """The commands."""
+
+from .. import image_limit  # noqa: F401

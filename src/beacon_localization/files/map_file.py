@@ -2,15 +2,14 @@
 
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ..errors import InputError
 from ..geometry import Pose
+from ..messages.images import decode
 from ..perception.walls import Grid
 from .documents import mapping, naming, number, parse, read_text
 
-MAX_CELLS = 25_000_000
 UNKNOWN_GREY = 205
 """What map_saver writes for unknown, and its own default free_thresh then reads as free."""
 
@@ -27,11 +26,7 @@ def read_map(path: Path) -> Grid:
             raise InputError("a Nav2 map has 'image', 'resolution' and 'origin: [x, y, yaw]'")
         picture = path.parent / Path(top["image"]).expanduser()
         with naming(picture):
-            data = np.frombuffer(picture.read_bytes(), np.uint8)
-            grey = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE) if len(data) else None
-            if grey is None or grey.size > MAX_CELLS:
-                raise InputError(f"this is not an image of at most {MAX_CELLS} pixels")
-        grey = grey[::-1]
+            grey = decode(np.fromfile(picture, np.uint8), "the image")[::-1]
         if str(top.get("mode")).lower() == "raw":
             occupancy = np.where(grey <= 100, grey / 100, np.nan)
         elif str(top.get("negate")).lower() in ("1", "true"):

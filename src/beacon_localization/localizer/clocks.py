@@ -42,7 +42,7 @@ class Clocks:
     def align(self, stream: str, stamp: float, arrival: float) -> float | None:
         """The stamp on the master clock. None for one that is too far off to be believed alone."""
         if not 0.0 < stamp < 1e10:
-            self._log.notice(f"{stream}: no stamps, so the time of arrival is used")
+            self._log.notice("no stamps", f"{stream}: no stamps, so the time of arrival is used")
             stamp = arrival if self._master in (None, stream) else self.now(arrival)
         if self._master is None or (stream == "wheels" != self._master):
             self._master, self._stamp, self._arrival = stream, stamp, arrival
@@ -69,9 +69,10 @@ class Clocks:
         entry.strays.clear()
         side = "ahead of" if entry.shift > 0 else "behind"
         self._log.notice(
+            "clock",
             f"{stream}: stamps are {abs(entry.shift):.2f} s {side} those of {self._master}, and "
             "are moved to that clock; synchronize the machines' clocks",
-            key=("clock", stream, round(entry.shift / 10)),
+            key=(stream, round(entry.shift / 10)),
         )
 
     def _tick(self, stamp: float, arrival: float) -> float | None:
@@ -88,6 +89,7 @@ class Clocks:
             if stamp < self._stamp:
                 raise ClockRestartedError
             self._log.notice(
+                "clock",
                 f"{self._master}: the stamps went forward by "
                 f"{self._doubted[0] - self._stamp:.1f} s",
                 key="forward",

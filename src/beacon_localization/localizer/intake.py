@@ -58,7 +58,7 @@ class Intake:
         )
         if beacon is None:
             hint = unknown_name("beacon", event.beacon, list(self._site.beacons)[:20])
-            self._log.notice(f"ranges: {hint}")
+            self._log.notice("strange beacon", f"ranges: {hint}")
             return "not in the site"
         if not 0.0 < event.distance < math.inf:
             return "invalid"
@@ -71,8 +71,9 @@ class Intake:
                     else "centimetres"
                 )
                 self._log.notice(
+                    "unit",
                     f"ranges: {event.distance:g} m cannot be, in a site {self._span:.1f} m across; "
-                    f"the driver may send {unit}: set range_unit"
+                    f"the driver may send {unit}: set range_unit",
                 )
             return "too long"
         self._too_long = max(self._too_long - 1, 0)
@@ -82,7 +83,9 @@ class Intake:
     def _check_sighting(self, event: Sighting) -> Sighting | str:
         marker = event.marker if self._site.is_unknown else self._markers.match(event.marker)
         if marker is None:
-            self._log.notice(f"sightings: marker {event.marker[:20]} is not in the site")
+            self._log.notice(
+                "strange marker", f"sightings: marker {event.marker[:20]} is not in the site"
+            )
             return "not in the site"
         if marker in self._docks:
             return "a target"

@@ -1,9 +1,10 @@
 """What the localizer has to tell its user."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 
-MAX_NOTICES = 200
+MAX_NOTICES = 100
+"""Of each kind, so that a flood of one cannot silence the others."""
 
 
 class Log:
@@ -11,15 +12,16 @@ class Log:
         self.counts: Counter[tuple[str, str]] = Counter()
         """By input, and by what became of the reading: "used", or why not."""
         self.notices: list[str] = []
-        self._said: set[Hashable] = set()
+        self._said: dict[str, set[Hashable]] = defaultdict(set)
 
     def count(self, source: str, outcome: str) -> None:
         self.counts[source, outcome] += 1
 
-    def notice(self, text: str, key: Hashable = None) -> None:
+    def notice(self, kind: str, text: str, key: Hashable = None) -> None:
         """Say something once. Texts with the same `key` count as the same."""
-        if (key or text) not in self._said and len(self._said) < MAX_NOTICES:
-            self._said.add(key or text)
+        said = self._said[kind]
+        if (key or text) not in said and len(said) < MAX_NOTICES:
+            said.add(key or text)
             self.notices.append(text)
 
     def by_source(self) -> dict[str, dict[str, int]]:

@@ -117,15 +117,17 @@ class Supervisor:
             bank.hypotheses = [rival._replace(relocated=False) for rival in bank.hypotheses]
             self._log.count("pose", "found again")
             self._log.notice(
+                "found",
                 f"the robot was lost, and was found again at t = {now:.1f} s",
-                key=("found", now // 5),
+                key=str(now // 5),
             )
         if leader.stalled and not before.stalled:
             self._log.count("wheels", "slipping")
         if leader.doubted not in (None, before.doubted):
             self._log.notice(
+                "doubt",
                 f"beacon {leader.doubted} disagrees with the others, and is not trusted; "
-                "check its position in the site, and its line of sight"
+                "check its position in the site, and its line of sight",
             )
 
     def _watch_wheels(self, now: float, rolling: bool) -> None:

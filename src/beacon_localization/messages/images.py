@@ -6,9 +6,9 @@ import numpy as np
 from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
 from ..perception.markers import Lens
+from ..settings import MAX_PIXELS
 from .fields import Message
 
-MAX_PIXELS = 25_000_000
 ENCODINGS = {  # Bytes a pixel, and the byte that shows brightness best.
     **dict.fromkeys(("mono8", "8uc1", "nv12", "nv21", "nv24"), (1, 0)),
     **dict.fromkeys(("rgb8", "bgr8", "8uc3"), (3, 1)),
@@ -18,20 +18,25 @@ ENCODINGS = {  # Bytes a pixel, and the byte that shows brightness best.
 }
 
 
+def decode(data: Array, name: str) -> Array:
+    """The bytes of a picture file, in grey."""
+    try:
+        grey = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
+    except cv2.error:  # It is empty, or its header claims too many pixels.
+        grey = None
+    if grey is None or grey.size > MAX_PIXELS:
+        raise InputError(f"{name} cannot be decoded, or is past the limit of {MAX_PIXELS} pixels")
+    return grey
+
+
 def grey_image(message: Message) -> Array:
     """From an Image or a CompressedImage."""
     data = np.frombuffer(message.data, dtype=np.uint8)
     if not hasattr(message, "encoding"):
-        try:
-            decoded = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
-        except cv2.error:  # It is empty, or claims a size past OpenCV's own limit.
-            decoded = None
-        if decoded is None:
-            raise InputError(f"a compressed image of format '{message.format}' cannot be decoded")
-        _check_size(*decoded.shape)
-        return decoded
+        return decode(data, f"a compressed image of format '{message.format}'")
     height, width, encoding = message.height, message.width, message.encoding.lower()
-    _check_size(height, width)
+    if height * width > MAX_PIXELS:
+        raise InputError(f"an image is {width} × {height}; the limit is {MAX_PIXELS} pixels")
     if encoding not in ENCODINGS:
         raise InputError(unknown_name("image encoding", message.encoding, ENCODINGS))
     size, byte = ENCODINGS[encoding]
@@ -57,8 +62,3 @@ def lens_of(info: Message) -> Lens:
     fisheye = info.distortion_model in ("equidistant", "fisheye")
     size = 4 if fisheye else 14
     return Lens(matrix, np.append(distortion, np.zeros(size))[:size], fisheye)
-
-
-def _check_size(height: int, width: int) -> None:
-    if height * width > MAX_PIXELS:
-        raise InputError(f"an image is {width} × {height}; the limit is {MAX_PIXELS} pixels")

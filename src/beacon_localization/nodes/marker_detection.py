@@ -1,5 +1,9 @@
 """AprilTag and ArUco markers from camera images, or from another detector."""
 
+from .. import image_limit  # noqa: F401
+
+# isort: split
+
 from pathlib import Path
 from typing import Any
 

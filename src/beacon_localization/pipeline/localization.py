@@ -163,9 +163,10 @@ class LocalizationStage:
             if self.log.counts[stream, "unknown frame"] == FRAME_PATIENCE:
                 remedy = "" if sensor == "imu" else f", or set {sensor}_frame or {sensor}_offset"
                 self.log.notice(
+                    "frames",
                     f"{stream}: not used, because /tf_static does not lead from "
                     f"'{self.base_frame}' "
-                    f"to '{frame[:80]}'; publish that transform{remedy}"
+                    f"to '{frame[:80]}'; publish that transform{remedy}",
                 )
         return mount
 
@@ -176,7 +177,7 @@ class LocalizationStage:
                 estimates += self.localizer.add(event, arrival)
             except ClockRestartedError:
                 self.log.count("clock", "restarted")
-                self.log.notice("time went back, so localization starts again")
+                self.log.notice("restart", "time went back, so localization starts again")
                 self.reset()
                 estimates = self.localizer.add(event, arrival)
         self.latest = estimates[-1] if estimates else self.latest

@@ -62,10 +62,10 @@ class Playback:
                 yield self._handlers[topic](message, topic, arrival) or []
             except InputError as error:
                 log.count(self.inputs[topic], "unreadable")
-                log.notice(f"{topic}: {error}")
+                log.notice("unreadable", f"{topic}: {error}")
                 yield []
         for notice in self.bag.notices:
-            log.notice(notice)
+            log.notice("bag", notice)
 
     def _connect(self, site: Site) -> None:
         stage, find, parameters = self.stage, self.topics.find, self._parameters

@@ -42,8 +42,9 @@ class TransformChain:
                 continue
             if child == stage.odom_frame:
                 stage.log.notice(
+                    "transforms",
                     f"another node also publishes {parent} → {child}; stop it (it may be AMCL or "
-                    "SLAM), or set publish_tf to false"
+                    "SLAM), or set publish_tf to false",
                 )
             elif mount := stage.frames.mount(stage.base_frame, child):
                 if self._theirs and link.stamp < self._theirs[-1][0] - 1.0:
