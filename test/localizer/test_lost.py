@@ -64,6 +64,17 @@ def test_case_17_a_blocked_beacon_casts_no_doubt_on_the_one_opposite():
     assert not run.notices("beacon 1")
 
 
+@pytest.mark.parametrize("seed", [2, 3])
+def test_case_17_beacons_that_are_hidden_in_turn_are_not_taken_for_misplaced(seed):
+    trip = drive(70.0, lap, seed=seed)
+    events = trip.events
+    for name, start in zip("1234", (15.0, 25.0, 35.0, 45.0), strict=True):
+        events = with_long_beacon(events, name, 0.45, start, start + 8.0)
+    run = trip.localize(events)
+    assert len(run.notices("not trusted")) <= 1
+    assert run.worst(10.0) < 0.15
+
+
 def against_a_wall(seconds, world):
     world.stalled = 20.0 < seconds < 30.0
     return (0.22, 0.0) if world.stalled else eight(seconds, world)
@@ -164,7 +175,8 @@ def test_case_18_a_beacon_that_is_moved_during_the_drive(shift):
 
 
 @pytest.mark.parametrize(
-    ("name", "slip", "seed"), [("1", (-1.13, 2.78), 104), ("3", (1.48, -0.23), 402)]
+    ("name", "slip", "seed"),
+    [("1", (-1.13, 2.78), 104), ("3", (1.48, -0.23), 402), ("2", (-4.64, 3.8), 805)],
 )
 def test_case_18_a_sound_beacon_does_not_take_the_blame(name, slip, seed):
     x, y, z = SITE.beacons[name].position
@@ -172,6 +184,7 @@ def test_case_18_a_sound_beacon_does_not_take_the_blame(name, slip, seed):
     run = drive(80.0, lap, seed=seed).localize(site=typed, calibrated=False)
     assert run.localizer.supervisor.suspects() == [f"beacon {name}"]
     assert run.score(55.0).position_rmse < 0.15
+    assert run.worst(5.0) < 1.0
 
 
 def test_a_flood_of_strange_ids_silences_no_other_notice():

@@ -23,9 +23,11 @@ MIN_BEACONS = 4
 BAD_READINGS, GOOD_READINGS = 6, 10
 QUESTION_SECONDS, RIVAL_SECONDS = 4.0, 8.0
 EARLY_AUDITS, AUDIT_METRES, AUDIT_SECONDS = 3, 6.0, 40.0
-NOTABLE_STRAIN, VOUCHING_METRES = 4.0, 2.5
-SIGHT_SPACING, SIGHT_SIGMA, MIN_SIGHTS, MAX_SIGHTS, PLACED_SIGMA = 0.15, 0.2, 20, 40, 0.3
+NOTABLE_STRAIN, VOUCHING_METRES, CLUTTER_METRES = 4.0, 2.5, 20.0
+SIGHT_SPACING, SIGHT_SIGMA, MIN_SIGHTS, MAX_SIGHTS = 0.15, 0.2, 20, 40
 """For placing a beacon from the robot's path."""
+PLACED_SIGMA = 0.45
+"""Roughly will do. Waiting for better would let in only the rivals that are placed soonest."""
 
 # Log odds against the leader.
 WRONG_FROM_THE_START = -8.0
@@ -40,7 +42,8 @@ class Auditor:
         self._agreed = self._vouched = False
         """Whether all ranges have once looked sound, and whether all places have."""
         self._audits = 0
-        self._troubled: set[LinkName] = set()
+        self._troubled: dict[LinkName, float] = {}
+        """Where along the drive each beacon last disagreed."""
         self._sighted = self._audit_at = self._audited_until = 0.0
         self._sights: dict[LinkName, list[tuple[float, ...]]] = {}
 
@@ -54,7 +57,7 @@ class Auditor:
             tracker.links[name].good_for > GOOD_READINGS for name in beacons
         )
         bad = [name for name in beacons if tracker.links[name].bad_for >= BAD_READINGS]
-        self._troubled.update(bad)
+        self._troubled.update(dict.fromkeys(bad, tracker.travel))
         self._sustain(beacons)
         suspects = self._suspects(beacons, bad)
         self._take_sights(now, suspects)
@@ -65,9 +68,14 @@ class Auditor:
         if now - self._revised >= QUESTION_SECONDS:
             self._revised = now
             strain = max(self._revise(beacons), self._strain())
-            doubtful = strain > NOTABLE_STRAIN or (self._bank.leader.doubted and not self._vouched)
-            if doubtful and tracker.travel > self._audit_at:
+            doubtful = self._bank.leader.doubted and not (self._vouched or self._is_cluttered())
+            if (doubtful or strain > NOTABLE_STRAIN) and tracker.travel > self._audit_at:
                 self._audit(now, beacons, strain)
+
+    def _is_cluttered(self) -> bool:
+        """Beacons that once agreed, and now disagree in turn, are hidden rather than misplaced."""
+        since = self._tracker.travel - CLUTTER_METRES
+        return self._agreed and sum(travel > since for travel in self._troubled.values()) > 1
 
     def _suspects(self, beacons: list[LinkName], bad: list[LinkName]) -> dict[LinkName, int]:
         """The beacons to place, each with the hypothesis whose path is best for that."""
@@ -103,9 +111,7 @@ class Auditor:
             self._audit(now, beacons, self._strain())
             return
         for name in bad:
-            # Where paths to several beacons get blocked, one more that reads long is no suspect.
-            cluttered = self._agreed and len(self._troubled) > 1
-            blocked = cluttered and self._tracker.state.blocked[name][0] > 0.5
+            blocked = self._is_cluttered() and self._tracker.state.blocked[name][0] > 0.5
             if name != self._bank.leader.followed and not blocked:
                 self._spawn(rival._replace(doubted=name[1]), WRONG)
         if self._bank.leader.followed or self._bank.leader.moved in bad:

@@ -21,6 +21,7 @@ WIDE_HEADING = 0.8**2
 # Log odds against the leader.
 CARRIED = -10.0
 STALLING = -5.5
+SHORT_HANDED = -3.0
 ROLLING = -4.5
 ROUGH = -1.0
 UNLIKELY = -3.0
@@ -137,7 +138,12 @@ class Supervisor:
         # With nothing measured, a stall would explain any surprise afterwards.
         blind = all(now - link.heard > BLIND_SECONDS for link in self._tracker.links.values())
         other = leader.of_beacons()._replace(stalled=not leader.stalled)
-        self._shadow(other, ROLLING if leader.stalled else STALLING, blind and other.stalled)
+        # With a beacon out of use, the others' echoes pass more easily for a stall.
+        short = leader.followed or any(
+            link.bad_for for name, link in self._tracker.links.items() if name[0] == RADIO.block
+        )
+        odds = ROLLING if leader.stalled else STALLING + SHORT_HANDED * bool(short)
+        self._shadow(other, odds, blind and other.stalled)
         if leader.stalled and (blind or not rolling):  # A stall that cannot be seen has ended.
             self._bank.log_odds[1:] += 0.3
         rough = leader.of_beacons()._replace(rough=True)

@@ -87,17 +87,17 @@ class Tracker:
             noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
         measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
         posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
-        if reading.link in self.bank.doubted:
-            self._only_follow(reading, posterior)
-        fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
         assert evidence.shares is not None
+        self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
+        if reading.link in self.bank.doubted:
+            self._only_follow(reading, posterior, evidence.shares[:, GOOD:].sum(axis=1))
+        fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
         shares = evidence.shares[0].tolist()
         if fused:
             teaching = self.learning and not doubted
             self.bank.weigh(evidence.log_likelihood, self.travel if teaching else None)
         link.learn(reading.stamp, shares)
         link.variance = clear.item(0)
-        self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
         if not (self.lost or doubted):
             tail_weights.learn(evidence.shares[0])
             self.white.learn(reading, clear, innovation[0], spread[0], noise, shares)
@@ -152,11 +152,14 @@ class Tracker:
         for link in self.links.values():
             link.repeats = min(link.repeats, CALIBRATING_REPEATS)
 
-    def _only_follow(self, reading: Reading, posterior: Gaussian) -> None:
+    def _only_follow(self, reading: Reading, posterior: Gaussian, faulty: Array) -> None:
         """Rows that follow a beacon take its slow error from the reading, and nothing else."""
         assert reading.slow
         rows, slow = self.roster.following(reading.link), self.state[reading.slow.name].start
         error, variance = posterior.mean[rows, slow], posterior.covariance[rows, slow, slow]
+        # Where the error has run ahead, that is no fault of its own: widen, and catch up.
+        variance *= 1.0 + faulty[rows]
+        self.state.blocked[reading.link][rows] = 0.0
         for after, before in zip(posterior, self.state.belief, strict=True):
             after[rows] = before[rows]
         posterior.covariance[rows, slow, :] = posterior.covariance[rows, :, slow] = 0.0
