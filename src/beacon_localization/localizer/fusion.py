@@ -26,7 +26,7 @@ from .readings import CAMERA, Reading, range_reading, sighting_reading
 from .snapshot import WINDOW_SECONDS, Snapshot
 from .supervisor import Supervisor
 from .tracker import VELOCITY, Tracker
-from .walls import UNMATCHED_VARIANCE, WallMatcher
+from .walls import UNMATCHED_VARIANCE, WallMatcher, count_long
 
 FILTERS = {
     "trilateration": ExtendedKalmanFilter,
@@ -154,9 +154,7 @@ class Fusion:
         if isinstance(event, Lines):
             # A rough first fix would match furniture as readily as walls.
             if self.started and self.now - self._started_at > SETTLING_SECONDS:
-                self.supervisor.split_headings()
-                for reading, blur in self._walls.readings(event):
-                    self._fuse(reading, blur)
+                self._fuse_scan(event)
             return
         if isinstance(event, Range):
             reading = range_reading(event, self.site, self.tracker.calibration)
@@ -173,14 +171,26 @@ class Fusion:
             self.supervisor.split_headings()
             self._use_tilt(event)
         late = self.now - event.stamp if self._coasting else 0.0
-        self._fuse(reading, (0.3 * late) ** 2 * np.eye(len(reading.value)) if late > 0.05 else None)
+        blur = (0.3 * late) ** 2 * np.eye(len(reading.value)) if late > 0.05 else None
+        used = self._fuse(reading, blur)
+        if isinstance(event, Sighting):
+            self.supervisor.witness(used, self.now)
+
+    def _fuse_scan(self, lines: Lines) -> None:
+        self.supervisor.split_headings()
+        used = sum(self._fuse(reading, blur) for reading, blur in self._walls.readings(lines))
+        seen = count_long(lines)
+        agrees, disagrees = used > 0 and 2 * used >= seen, seen >= 2 and 3 * used <= seen
+        if agrees or disagrees:
+            self.supervisor.witness(agrees, self.now, lambda: self._walls.turned_poses(lines))
 
     def _set_aside(self, reading: Reading, reason: str) -> None:
         self.log.count(reading.sensor.stream, reason)
         if self.journal is not None:
             self.journal.entries.append(Entry(reading, None))
 
-    def _fuse(self, reading: Reading, blur: Array | None) -> None:
+    def _fuse(self, reading: Reading, blur: Array | None) -> bool:
+        """True where the leader found it sound."""
         verdict, innovation = self.tracker.observe(reading, self._trail, blur)
         if isinstance(reading.model, WallDistance):
             reading.model.wall = reading.model.wall[0].copy()  # The leader's match is the record.
@@ -192,6 +202,7 @@ class Fusion:
         if self.journal is not None:
             outcome = Outcome(verdict, innovation, self.tracker.tails_of(reading))
             self.journal.entries.append(Entry(reading, outcome))
+        return verdict == "used"
 
     def _start(self, reading: Reading, round_complete: bool) -> bool:
         if reading.sensor is CAMERA:

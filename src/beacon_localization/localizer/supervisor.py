@@ -1,7 +1,7 @@
 """Starts rival hypotheses when there is cause, and lets the likelihood choose among them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,9 +12,10 @@ from .log import Log
 from .readings import CAMERA, RADIO
 from .seeding import seed
 from .snapshot import Snapshot
+from .symptoms import Symptoms
 from .tracker import Tracker
 
-BLIND_SECONDS = 2.0
+BLIND_SECONDS, SEARCH_SECONDS = 2.0, 1.0
 WIDE_HEADING = 0.8**2
 """A heading variance beyond which one tangent is not enough."""
 
@@ -31,27 +32,43 @@ HOPELESS = -30.0
 class Supervisor:
     def __init__(self, tracker: Tracker, snapshot: Snapshot, log: Log) -> None:
         self._tracker, self._snapshot, self._log = tracker, snapshot, log
-        self._bank = tracker.bank
-        self._auditor, self._searched = Auditor(tracker, snapshot), -math.inf
+        self._bank, self._symptoms = tracker.bank, Symptoms(tracker)
+        self._auditor = Auditor(tracker, snapshot)
+        self._searched = self._looked = -math.inf
 
     def start(self, poses: Sequence[Gaussian]) -> None:
         """Replace every hypothesis by these poses."""
         first = len(self._bank.hypotheses)
         seed(self._tracker, poses, self._bank.leader.of_beacons(), 0.0)
         self._bank.keep(range(first, len(self._bank.hypotheses)))
-        self._forgive()
+        self._tracker.lost = False
+        self._symptoms.forgive()
 
     def review(self, now: float, rolling: bool) -> None:
         """`rolling`: the wheels report motion."""
         self._choose(now)
         self._watch_wheels(now, rolling)
-        self._tracker.lost = self._disagreement(now)
-        if self._tracker.lost and now - self._searched > 1.0:
-            self._search(now)
-        self._auditor.review(now)
+        suspected = self._symptoms.slight(now)
+        self._tracker.lost = self._symptoms.plain(now) or (
+            self._symptoms.is_wary(now) and (suspected or self._symptoms.contradicted(now))
+        )
+        if (self._tracker.lost or suspected) and now - self._searched > SEARCH_SECONDS:
+            self._searched = now
+            self._relocate(now, self._fresh_poses(now))
+        if self._tracker.lost or rolling or not suspected:  # Or a shift is blamed on a beacon.
+            self._auditor.review(now)
         rivals = zip(self._bank.hypotheses[1:], self._bank.log_odds[1:], strict=True)
         sure = all(rival.rough or rival.stalled or odds <= UNLIKELY for rival, odds in rivals)
         self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
+
+    def witness(
+        self, agrees: bool, now: float, fitting: Callable[[], list[Gaussian]] | None = None
+    ) -> None:
+        """A marker or scan bears the pose out, or not. `fitting` gives the poses that it would."""
+        self._symptoms.witness(agrees)
+        if self._symptoms.contradicted(now) and now - self._looked > SEARCH_SECONDS:
+            self._looked = now
+            self._relocate(now, fitting() if fitting else self._fresh_poses(now))
 
     def split_headings(self) -> None:
         """Replace each hypothesis whose heading is vague by several that each have one."""
@@ -114,7 +131,7 @@ class Supervisor:
     def _announce(self, before: Hypothesis, now: float) -> None:
         bank, leader = self._bank, self._bank.leader
         if leader.relocated:
-            self._forgive()
+            self._symptoms.forgive(now)
             bank.hypotheses = [rival._replace(relocated=False) for rival in bank.hypotheses]
             self._log.count("pose", "found again")
             self._log.notice(
@@ -173,35 +190,12 @@ class Supervisor:
             bank.copy_leader(index)
             bank.log_odds[index] = floor
 
-    def _disagreement(self, now: float) -> bool:
-        """Whether several landmarks disagree, in a way that blocked radio paths cannot explain."""
-        links = self._tracker.links
-        if sum(link.bad_for > 0 for link in links.values()) < 2:
-            return False
-        beacons, markers = (
-            self._tracker.roster.heard(RADIO.block, now - 3.0),
-            self._tracker.roster.heard(CAMERA.block, now - 5.0),
-        )
-        heard = [links[name] for name in beacons if name[1] != self._bank.leader.doubted]
-        bad = [link for link in heard if link.bad_for]
-        wild = any(link.faults[-1] > 0.3 for link in bad)
-        if len(bad) >= max(2, len(heard) / 2) and (wild or len(bad) == len(heard)):
-            return True
-        bad_markers = sum(links[name].bad_for > 0 for name in markers)
-        return len(heard) < 3 and bad_markers >= max(2, 0.6 * len(markers))
-
-    def _search(self, now: float) -> None:
-        self._searched = now
+    def _fresh_poses(self, now: float) -> list[Gaussian]:
         doubted, links = self._bank.leader.doubted, self._tracker.links
-        poses = self._snapshot.around_beacons(now - 1.5, doubted) or self._snapshot.around_marker(
+        return self._snapshot.around_beacons(now - 1.5, doubted) or self._snapshot.around_marker(
             lambda name: name in links and links[name].bad_for > 0
         )
+
+    def _relocate(self, now: float, poses: list[Gaussian]) -> None:
         rival = self._bank.leader.of_beacons()._replace(relocated=True, expires=now + 2.5)
         seed(self._tracker, poses, rival, CARRIED - math.log(max(len(poses), 1)))
-
-    def _forgive(self) -> None:
-        """The faults on record were those of a pose that has been given up."""
-        self._tracker.lost = False
-        for link in self._tracker.links.values():
-            link.faults = [0.0] * len(link.faults)
-            link.bad_for = 0

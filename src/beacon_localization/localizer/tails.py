@@ -12,6 +12,7 @@ GOOD = 2
 """The first two components are sound readings, clear and noisy. The rest are faults."""
 BLOCK_BEGINS, BLOCK_ENDS = 0.003, 0.006
 """The chances from one reading to the next."""
+NOTABLE_ERROR = 0.65
 
 
 class Component(NamedTuple):
@@ -94,8 +95,13 @@ class Link:
     bad_for: int = 0
     """How many readings in a row left it faulty."""
     good_for: int = 0
+    run: int = 0
+    """How many readings in a row were notably long; or short, as a negative number."""
 
-    def learn(self, stamp: float, shares: list[float]) -> None:
+    def learn(self, stamp: float, shares: list[float], error: float) -> None:
+        """`error` is in the reading's nominal standard deviations."""
+        side = (error > NOTABLE_ERROR) - (error < -NOTABLE_ERROR)
+        self.run = self.run + side if self.run * side > 0 else side
         self.heard = max(self.heard, stamp)
         pairs = zip(self.faults, shares[GOOD:], strict=True)
         self.faults = [fault + 0.3 * (share - fault) for fault, share in pairs]

@@ -96,7 +96,7 @@ class Tracker:
         if fused:
             teaching = self.learning and not doubted
             self.bank.weigh(evidence.log_likelihood, self.travel if teaching else None)
-        link.learn(reading.stamp, shares)
+        link.learn(reading.stamp, shares, innovation.item(0) / math.sqrt(reading.nominal.item(0)))
         link.variance = clear.item(0)
         if not (self.lost or doubted):
             tail_weights.learn(evidence.shares[0])

@@ -1,11 +1,12 @@
 """Matches a scan's segments to the site's walls, for every member of the bank at once."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ..estimation.gaussian import Array
+from ..estimation.gaussian import Array, Gaussian, wrap
 from ..events import Lines
 from ..site import Site
 from .odometry import Trail
@@ -21,6 +22,7 @@ SLACK = 0.05
 UNMATCHED_VARIANCE = 1.0
 BOTH_ENDS = np.eye(2)
 BEHIND_LENGTH, BEHIND_DEPTHS, BEHIND_SCANS = 1.0, (0.08, 0.7), 4
+TURNS, FITTING_WALLS, NUDGE = 120, 3, 0.2
 
 
 class Matches(NamedTuple):
@@ -34,6 +36,19 @@ class Matches(NamedTuple):
     """How far the segment lies behind the nearest parallel wall; NaN where there is none."""
 
 
+def count_long(lines: Lines) -> int:
+    """How many of a scan's segments could be walls, up to as many as are ever fused."""
+    long = sum(math.dist(*ends) >= BEHIND_LENGTH for ends in lines.ends.tolist())
+    return min(long, MAX_SEGMENTS)
+
+
+def _longest(lines: Lines) -> tuple[Array, Array, Array]:
+    """The segments' complex ends, their lengths, and the indices of those to use."""
+    ends = lines.ends @ (1.0, 1j)
+    lengths = np.abs(ends[:, 1] - ends[:, 0])
+    return ends, lengths, np.argsort(-lengths)[: min(MAX_SEGMENTS, (lengths >= MIN_LENGTH).sum())]
+
+
 class WallMatcher:
     def __init__(self, site: Site, tracker: Tracker, trail: Trail) -> None:
         self._walls, self._tracker, self._trail = site.walls @ (1.0, 1j), tracker, trail
@@ -42,9 +57,7 @@ class WallMatcher:
 
     def readings(self, lines: Lines) -> Iterator[tuple[Reading, Array]]:
         """Each matched segment with its further noise. Fuse each before asking for the next."""
-        ends = lines.ends @ (1.0, 1j)
-        lengths = np.abs(ends[:, 1] - ends[:, 0])
-        chosen = np.argsort(-lengths)[: min(MAX_SEGMENTS, (lengths >= MIN_LENGTH).sum())]
+        ends, lengths, chosen = _longest(lines)
         if not len(chosen):
             return
         ends, long = ends[chosen], lengths[chosen] >= BEHIND_LENGTH
@@ -75,6 +88,25 @@ class WallMatcher:
             if yaw_variance.max() > 0.1**2:  # The poses may have moved a long way.
                 matches = self._match(lines, ends)
 
+    def turned_poses(self, lines: Lines) -> list[Gaussian]:
+        """Poses about here, at any heading, that have a wall for nearly all long segments.
+
+        One or two would fit any boxes that someone has put round the robot.
+        """
+        ends, lengths, chosen = _longest(lines)
+        ends = ends[chosen[lengths[chosen] >= BEHIND_LENGTH]]
+        if len(ends) < FITTING_WALLS:
+            return []
+        means = np.tile(self._tracker.state.belief.mean[0, :3], (TURNS, 1))
+        means[:, 2] = wrap(means[:, 2] + np.arange(TURNS) * math.tau / TURNS)
+        tight = np.broadcast_to(np.diag([SLACK, SLACK, 0.01]) ** 2, (TURNS, 3, 3))
+        misses = np.abs(self._match(lines, ends, Gaussian(means, tight)).depth)
+        fitting = (misses < NUDGE).sum(axis=1)
+        costs = np.fmin(misses, NUDGE).sum(axis=1)
+        best = (costs < np.roll(costs, 1)) & (costs <= np.roll(costs, -1))
+        best &= fitting >= max(FITTING_WALLS, 2 / 3 * len(ends))
+        return [Gaussian(mean, np.diag([NUDGE / 2, NUDGE / 2, 0.08]) ** 2) for mean in means[best]]
+
     def _sees_through_a_wall(self, matches: Matches, long: Array) -> bool:
         """Then we took furniture for that wall. Widen the position, to find the wall itself."""
         depth, spans = matches.depth[0], self._span[matches.number[0]]
@@ -99,8 +131,8 @@ class WallMatcher:
         self._tracker.wake()
         return True
 
-    def _match(self, lines: Lines, ends: Array) -> Matches:
-        mean, covariance = self._tracker.state.belief
+    def _match(self, lines: Lines, ends: Array, poses: Gaussian | None = None) -> Matches:
+        mean, covariance = poses or self._tracker.state.belief
         offset = self._tracker.time_offset(SCANNER.block)
         viewpoint = self._trail.viewpoint(lines.stamp, offset, lines.scanner)
         scanner = viewpoint.place(mean[:, 0], mean[:, 1], mean[:, 2], offset)
