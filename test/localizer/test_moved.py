@@ -45,6 +45,13 @@ def test_case_11_a_lidar_sees_that_a_parked_robot_is_turned_or_nudged(move):
     assert run.estimates[-1].localized
 
 
+@pytest.mark.parametrize("yaw", [0.2, 0.5, -0.9])
+def test_case_11_a_lidar_sees_that_a_driving_robot_is_knocked_askew(yaw):
+    run = drive(28.0, moved_by(0.0, 0.0, yaw, parks=False), (*RADIOS, "walls"), seed=1).localize()
+    assert run.worst(22.0) < 0.03
+    assert worst_turn(run, 22.0) < 0.03
+
+
 def test_case_11_a_lone_marker_shows_that_a_parked_robot_is_moved():
     run = drive(28.0, moved_by(0.5, 0.0, 0.0), ("markers", "wheels"), seed=1).localize()
     assert run.between(19.0)[0].localized

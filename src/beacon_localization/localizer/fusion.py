@@ -2,6 +2,7 @@
 
 import bisect
 import math
+from functools import partial
 
 import numpy as np
 
@@ -182,7 +183,7 @@ class Fusion:
         seen = count_long(lines)
         agrees, disagrees = used > 0 and 2 * used >= seen, seen >= 2 and 3 * used <= seen
         if agrees or disagrees:
-            self.supervisor.witness(agrees, self.now, lambda: self._walls.turned_poses(lines))
+            self.supervisor.witness(agrees, self.now, partial(self._walls.turned_poses, lines))
 
     def _set_aside(self, reading: Reading, reason: str) -> None:
         self.log.count(reading.sensor.stream, reason)

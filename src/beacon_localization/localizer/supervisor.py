@@ -18,6 +18,8 @@ from .tracker import Tracker
 BLIND_SECONDS, SEARCH_SECONDS = 2.0, 1.0
 WIDE_HEADING = 0.8**2
 """A heading variance beyond which one tangent is not enough."""
+BUMP = 1.0
+"""The largest turn that a scan may claim on the move. Any room may fit at a right angle."""
 
 # Log odds against the leader.
 CARRIED = -10.0
@@ -50,7 +52,7 @@ class Supervisor:
         self._watch_wheels(now, rolling)
         suspected = self._symptoms.slight(now)
         self._tracker.lost = self._symptoms.plain(now) or (
-            self._symptoms.is_wary(now) and (suspected or self._symptoms.contradicted(now))
+            self._symptoms.is_wary(now) and (suspected or self._symptoms.contradicted)
         )
         if (self._tracker.lost or suspected) and now - self._searched > SEARCH_SECONDS:
             self._searched = now
@@ -62,13 +64,20 @@ class Supervisor:
         self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
 
     def witness(
-        self, agrees: bool, now: float, fitting: Callable[[], list[Gaussian]] | None = None
+        self, agrees: bool, now: float, turned: Callable[[float], list[Gaussian]] | None = None
     ) -> None:
-        """A marker or scan bears the pose out, or not. `fitting` gives the poses that it would."""
+        """A marker or a scan bears the pose out, or not. A scan can say which turns would fit."""
         self._symptoms.witness(agrees)
-        if self._symptoms.contradicted(now) and now - self._looked > SEARCH_SECONDS:
-            self._looked = now
-            self._relocate(now, fitting() if fitting else self._fresh_poses(now))
+        if not self._symptoms.contradicted or now - self._looked < SEARCH_SECONDS:
+            return
+        self._looked, unexplained = (
+            now,
+            self._symptoms.is_same_spot() or self._symptoms.is_wary(now),
+        )
+        if turned:
+            self._relocate(now, turned(math.pi if unexplained else BUMP))
+        elif unexplained:
+            self._relocate(now, self._fresh_poses(now))
 
     def split_headings(self) -> None:
         """Replace each hypothesis whose heading is vague by several that each have one."""

@@ -58,10 +58,13 @@ class Symptoms:
         """Whether there is cause for a search, though the pose may well be right."""
         return self._stall_has_moved() or self._ranges_lean(now)
 
-    def contradicted(self, now: float) -> bool:
-        """Whether what is in view has changed, though the wheels have not moved."""
-        still = self._tracker.travel - self._confirmed_at < SAME_SPOT or self.is_wary(now)
-        return still and self._contradictions in CONTRADICTIONS
+    @property
+    def contradicted(self) -> bool:
+        return self._contradictions in CONTRADICTIONS
+
+    def is_same_spot(self) -> bool:
+        """Whether the wheels have stood still since a marker or a scan last bore the pose out."""
+        return self._tracker.travel - self._confirmed_at < SAME_SPOT
 
     def _ranges_lean(self, now: float) -> bool:
         """A small or slow shift passes for noise, which is learned. But noise changes sides."""

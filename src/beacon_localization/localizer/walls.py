@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..estimation.gaussian import Array, Gaussian, wrap
+from ..estimation.gaussian import Array, Gaussian
 from ..events import Lines
 from ..site import Site
 from .odometry import Trail
@@ -88,8 +88,8 @@ class WallMatcher:
             if yaw_variance.max() > 0.1**2:  # The poses may have moved a long way.
                 matches = self._match(lines, ends)
 
-    def turned_poses(self, lines: Lines) -> list[Gaussian]:
-        """Poses about here, at any heading, that have a wall for nearly all long segments.
+    def turned_poses(self, lines: Lines, most: float) -> list[Gaussian]:
+        """Poses about here, turned by up to `most`, with a wall for nearly every long segment.
 
         One or two would fit any boxes that someone has put round the robot.
         """
@@ -98,13 +98,14 @@ class WallMatcher:
         if len(ends) < FITTING_WALLS:
             return []
         means = np.tile(self._tracker.state.belief.mean[0, :3], (TURNS, 1))
-        means[:, 2] = wrap(means[:, 2] + np.arange(TURNS) * math.tau / TURNS)
+        turns = np.linspace(-math.pi, math.pi, TURNS, endpoint=False)
+        means[:, 2] += turns
         tight = np.broadcast_to(np.diag([SLACK, SLACK, 0.01]) ** 2, (TURNS, 3, 3))
         misses = np.abs(self._match(lines, ends, Gaussian(means, tight)).depth)
         fitting = (misses < NUDGE).sum(axis=1)
         costs = np.fmin(misses, NUDGE).sum(axis=1)
         best = (costs < np.roll(costs, 1)) & (costs <= np.roll(costs, -1))
-        best &= fitting >= max(FITTING_WALLS, 2 / 3 * len(ends))
+        best &= (fitting >= max(FITTING_WALLS, 2 / 3 * len(ends))) & (np.abs(turns) <= most)
         return [Gaussian(mean, np.diag([NUDGE / 2, NUDGE / 2, 0.08]) ** 2) for mean in means[best]]
 
     def _sees_through_a_wall(self, matches: Matches, long: Array) -> bool:
