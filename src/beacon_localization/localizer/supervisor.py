@@ -70,10 +70,8 @@ class Supervisor:
         self._symptoms.witness(agrees)
         if not self._symptoms.contradicted or now - self._looked < SEARCH_SECONDS:
             return
-        self._looked, unexplained = (
-            now,
-            self._symptoms.is_same_spot() or self._symptoms.is_wary(now),
-        )
+        self._looked = now
+        unexplained = self._symptoms.is_same_spot() or self._symptoms.is_wary(now)
         if turned:
             self._relocate(now, turned(math.pi if unexplained else BUMP))
         elif unexplained:
