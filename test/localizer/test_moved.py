@@ -6,8 +6,10 @@ import pytest
 
 import numpy as np
 
+from beacon_localization.calibration.smoother import smooth
 from beacon_localization.events import Lines, Odometry
 from beacon_localization.geometry import Pose
+from beacon_localization.scoring import errors
 from beacon_localization.simulation.kinematic import EPOCH
 from faults import changed, with_long_beacon
 from support.drives import SITE, drive, drive_in, eight, parked
@@ -50,6 +52,15 @@ def test_case_11_a_lidar_sees_that_a_driving_robot_is_knocked_askew(yaw):
     run = drive(28.0, moved_by(0.0, 0.0, yaw, parks=False), (*RADIOS, "walls"), seed=1).localize()
     assert run.worst(22.0) < 0.03
     assert worst_turn(run, 22.0) < 0.03
+
+
+@pytest.mark.parametrize("sensors", [RADIOS, (*RADIOS, "walls")])
+@pytest.mark.parametrize("move", [(0.5, 0.0, 0.0), (1.2, -0.8, 0.0)])
+def test_case_11_the_smoothed_path_jumps_when_the_robot_did(sensors, move):
+    trip = drive(30.0, moved_by(*move), sensors, seed=1)
+    misses = errors(smooth(trip.localize().localizer).path, trip.truth)
+    wrong = misses.stamps[np.hypot(*misses.poses[:, :2].T) > 0.15]
+    assert (np.abs(wrong - EPOCH - 20.0) < 0.2).all()
 
 
 def test_case_11_a_lone_marker_shows_that_a_parked_robot_is_moved():

@@ -1,6 +1,6 @@
 """A recording's odometry as arrays, and the steps at which the smoother keeps a pose."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -15,7 +15,10 @@ MIN_SECONDS = 0.09
 class Keyframes:
     """`indices` are steps. A parked robot has no more than one, however long it stands."""
 
-    def __init__(self, steps: Sequence[Step], stalled: Sequence[bool]) -> None:
+    def __init__(
+        self, steps: Sequence[Step], stalled: Sequence[bool], breaks: Collection[int] = ()
+    ) -> None:
+        """After each step in `breaks`, the robot may be anywhere."""
         self.stamps = np.array([step.stamp for step in steps])
         turns = np.array([step.turn for step in steps])
         shifts = np.array([step.shift for step in steps])
@@ -28,7 +31,8 @@ class Keyframes:
             moved = self.travel[index] - self.travel[indices[-1]] >= MIN_TRAVEL
             due = self.stamps[index] - self.stamps[indices[-1]] >= MIN_SECONDS
             last_of_kind = index == len(steps) - 1 or modes[index + 1] != modes[index]
-            if (moved and due) or last_of_kind or steps[index].steered_by is None:
+            at_break = index in breaks or index - 1 in breaks
+            if (moved and due) or last_of_kind or at_break or steps[index].steered_by is None:
                 indices.append(index)
         self.indices = np.array(indices)
 

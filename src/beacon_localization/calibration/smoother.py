@@ -17,11 +17,9 @@ from ..localizer.timing import wheel_lead
 from ..localizer.tracker import UNKNOWN_HEADING
 from ..record import Calibration
 from ..scoring import Path, interpolate
+from .breaks import Break, find_breaks
 from .keyframes import Keyframes
 from .problem import Problem
-
-NOTICED_SECONDS = 1.0
-"""About how long it takes the filter to see that it is lost."""
 
 
 class Residual(NamedTuple):
@@ -40,9 +38,12 @@ def smooth(localizer: Localizer) -> Smoothed:
     """Solve the journal of a localizer that has had a fix. The path has a row for every step."""
     journal, tracker = localizer.journal, localizer.tracker
     assert journal is not None
-    frames = Keyframes(journal.steps, journal.stalled)
-    guess, breaks = _first_guess(journal, frames, wheel_lead(tracker.roster.blocks()))
-    problem = Problem(frames, _usable(journal.entries), tracker, guess, breaks)
+    breaks = find_breaks(journal)
+    broken = {step for step, _ in breaks}
+    frames = Keyframes(journal.steps, journal.stalled, broken)
+    guess = _first_guess(journal, frames, breaks, wheel_lead(tracker.roster.blocks()))
+    cuts = np.searchsorted(frames.indices, list(broken))
+    problem = Problem(frames, _usable(journal.entries), tracker, guess, cuts)
     problem.solve()
     blocks = problem.learned()
     calibration = tracker.calibration
@@ -94,7 +95,7 @@ def _usable(entries: list[Entry]) -> list[Entry]:
     ]
 
 
-def _first_guess(journal: Journal, frames: Keyframes, lead: float) -> tuple[Array, Array]:
+def _first_guess(journal: Journal, frames: Keyframes, breaks: list[Break], lead: float) -> Array:
     """The filter's path where it was sure; elsewhere, odometry back from where it next was."""
     estimates = [estimate for estimate in journal.estimates if estimate]
     path = Path.of(estimates)
@@ -102,16 +103,13 @@ def _first_guess(journal: Journal, frames: Keyframes, lead: float) -> tuple[Arra
     guess = interpolate(np.column_stack([path.stamps, path.poses]), stamps + lead)
     good = (Status.TRACKING, Status.DEAD_RECKONING)
     sure = np.array([e.status in good and e.covariance[2, 2] < 0.3**2 for e in estimates])
-    lost = np.array([estimate.status is Status.LOST for estimate in estimates])
     if not sure.any():
         sure[-1] = True
     trusted = np.interp(stamps + lead, path.stamps, sure, left=0.0) == 1.0
-    onsets = path.stamps[1:][lost[1:] & ~lost[:-1]]
-    breaks = np.maximum(np.searchsorted(stamps, onsets - NOTICED_SECONDS, side="right") - 1, 0)
-    for first, onset in zip(breaks, onsets, strict=True):
-        trusted[first + 1 : np.searchsorted(stamps, onset) + 1] = False
+    for step, noticed in breaks:
+        trusted[(frames.indices > step) & (stamps <= noticed)] = False
     keys = np.arange(len(frames))
     following = np.minimum.accumulate(np.where(trusted, keys, keys[-1])[::-1])[::-1]
     carried = frames.carry(guess[following], following, stamps)
     wheels = np.append(frames.steered_by, "-") != ""
-    return np.where(wheels[:, None], carried, guess), breaks
+    return np.where(wheels[:, None], carried, guess)

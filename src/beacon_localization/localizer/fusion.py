@@ -143,6 +143,7 @@ class Fusion:
             self.journal.steps.append(step)
             self.journal.estimates.append(estimate)
             self.journal.stalled.append(self.tracker.bank.leader.stalled)
+            self.journal.finds.append(self.tracker.finds)
             if self.started and step.stamp - self._recorded > 2.0:
                 self._recorded = step.stamp
                 self.journal.calibrations.append((step.stamp, learned_record(self.tracker)))

@@ -32,6 +32,8 @@ class Journal:
     """One for each step."""
     stalled: list[bool] = field(default_factory=list)
     """One for each step."""
+    finds: list[int] = field(default_factory=list)
+    """The tracker's count at each step."""
     entries: list[Entry] = field(default_factory=list)
     unplaced: list[Observation] = field(default_factory=list)
     """What was measured, where there is no site yet."""

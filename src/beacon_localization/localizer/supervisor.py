@@ -138,6 +138,7 @@ class Supervisor:
     def _announce(self, before: Hypothesis, now: float) -> None:
         bank, leader = self._bank, self._bank.leader
         if leader.relocated:
+            self._tracker.finds += 1
             self._symptoms.forgive(now)
             bank.hypotheses = [rival._replace(relocated=False) for rival in bank.hypotheses]
             self._log.count("pose", "found again")

@@ -39,6 +39,8 @@ class Tracker:
         self.links = self.roster.links
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
+        self.finds = 0
+        """How often the robot has turned out to be elsewhere."""
         self.learning = False
         """Whether one hypothesis is sure enough to teach the process noise."""
         self.lost = self._resting = False

@@ -129,6 +129,7 @@ class WallMatcher:
             return False
         self._behind, across = 0, depth[worst] * np.array([-along.imag, along.real])
         self._tracker.state.belief.covariance[:, :2, :2] += np.outer(across, across)
+        self._tracker.finds += 1
         self._tracker.wake()
         return True
 

@@ -1,0 +1,51 @@
+"""When the robot was moved without its wheels, which is some time before the filter saw it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..localizer.estimate import Status
+from ..localizer.journal import Journal
+
+LONGEST_UNNOTICED = 5.0
+USUAL_SURPRISE, MOST_SURPRISE = 2.0, 9.0
+"""Squared innovations, in nominal variances."""
+
+
+class Break(NamedTuple):
+    step: int
+    """The last before the robot was moved."""
+    noticed: float
+
+
+def find_breaks(journal: Journal) -> list[Break]:
+    """Each lies where the readings up to its notice are, in sum, most surprising."""
+    notices = _notices(journal)
+    if not notices:
+        return []
+    stamps, surprises = np.array(
+        sorted(
+            (reading.stamp, outcome.innovation[0] ** 2 / reading.nominal[0, 0])
+            for reading, outcome in journal.entries
+            if outcome
+        )
+    ).T
+    excess = np.minimum(surprises, MOST_SURPRISE) - USUAL_SURPRISE
+    steps, breaks = np.array([step.stamp for step in journal.steps]), []
+    for earlier, noticed in zip([0.0, *notices], notices, strict=False):
+        first, last = np.searchsorted(stamps, (max(earlier, noticed - LONGEST_UNNOTICED), noticed))
+        sums = np.cumsum(excess[first:last][::-1])
+        onset = stamps[last - 1 - sums.argmax()] if len(sums) else noticed
+        breaks.append(Break(max(int(np.searchsorted(steps, onset)) - 1, 0), noticed))
+    return breaks
+
+
+def _notices(journal: Journal) -> list[float]:
+    """When it became lost, or was found elsewhere without having seemed so."""
+    notices, was_lost, found = [], False, 0
+    for estimate, latest in zip(journal.estimates, journal.finds, strict=True):
+        lost = estimate is not None and estimate.status is Status.LOST
+        if estimate and not was_lost and (lost or latest != found):
+            notices.append(estimate.stamp)
+        was_lost, found = lost, latest
+    return notices
