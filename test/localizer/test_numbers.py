@@ -16,7 +16,7 @@ from beacon_localization.settings import ESTIMATORS, LocalizationSettings
 from beacon_localization.simulation.kinematic import EPOCH
 from beacon_localization.site import Landmark, Site
 from faults import changed, with_bad_values
-from support.drives import SITE, drive, drive_in, eight, parked
+from support.drives import SITE, drive, drive_in, eight, lap, parked
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -37,6 +37,14 @@ def test_each_estimator_finds_position_and_heading(estimator):
 )
 def test_any_input_may_be_absent(sensors, bar):
     assert drive(sensors=sensors).localize().score(15.0).position_rmse < bar
+
+
+@pytest.mark.parametrize("estimator", ["ekf", "iekf", "ukf"])
+def test_case_06_with_no_wheels_the_covariance_stays_symmetric(estimator):
+    run = drive(60.0, lap, ("ranges", "markers", "walls"), seed=1).localize(estimator=estimator)
+    covariance = run.localizer.tracker.state.belief.covariance
+    assert np.abs(covariance - covariance.swapaxes(1, 2)).max() < 1e-15
+    assert run.score().position_rmse < 0.05
 
 
 def test_case_01_bad_values_are_dropped_alone_and_counted():

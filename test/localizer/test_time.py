@@ -70,6 +70,18 @@ def test_case_21_late_readings_end_within_a_centimetre_of_the_ordered_result(lat
     )
 
 
+def test_case_25_a_receiver_that_falls_behind_is_not_taken_for_another_clock():
+    """It works off the ranges, and only then hears the simulator's clock and the odometry."""
+    trip = drive(30.0)
+    arrivals = [
+        (event, EPOCH + 0.9 * ((event.stamp - EPOCH) // 0.9 + (type(event) is not Range)))
+        for event in trip.events
+    ]
+    run = trip.localize(sorted(arrivals, key=lambda pair: (pair[1], type(pair[0]) is Range)))
+    assert not run.notices("stamps are")
+    assert run.score().position_rmse < 1.2 * trip.localize().score().position_rmse
+
+
 def test_case_21_late_ranges_with_no_wheels():
     trip = drive(20.0, sensors=("ranges",))
     ordered, run = trip.localize(), trip.localize(delayed(trip.events, Range, backlog))

@@ -47,6 +47,11 @@ def transpose(matrices: Array) -> Array:
     return matrices.swapaxes(-1, -2)
 
 
+def symmetric(covariances: Array) -> Array:
+    """Rounding leaves an asymmetry that no update shrinks, and that steady widening would grow."""
+    return (covariances + transpose(covariances)) / 2.0
+
+
 def product(left: Array, right: Array) -> Array:
     """left @ right. Over an inner size of one, matmul is several times slower than this."""
     return left * right if left.shape[-1] == 1 else left @ right

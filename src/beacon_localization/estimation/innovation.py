@@ -58,6 +58,8 @@ def invert(covariance: Array) -> tuple[Array, Array]:
         return 1.0 / covariance, np.log(covariance[..., 0, 0])
     if size == 2:
         adjugate = covariance[..., ::-1, ::-1] * COFACTOR_SIGNS
+        # Or each update would feed the asymmetry that rounding leaves, until it took over.
+        adjugate[..., 1, 0] = adjugate[..., 0, 1]
         determinant = covariance[..., 0, 0] * covariance[..., 1, 1] - covariance[..., 0, 1] ** 2
         return adjugate / determinant[..., None, None], np.log(determinant)
     swept, log_determinant = covariance.copy(), np.zeros(covariance.shape[:-2])

@@ -1,5 +1,6 @@
 """Puts every stream on the odometry's clock, or on the first stream's where there is none."""
 
+import math
 import statistics
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
@@ -13,6 +14,8 @@ NOTABLE = 0.2
 """Smaller offsets are left to the filter's time-offset states."""
 MAX_GAP = 2.0
 CONFIRMATIONS = 3
+LASTING = 1.0
+"""An offset is believed once it has been seen for this many seconds."""
 
 
 class ClockRestartedError(Exception):
@@ -22,7 +25,7 @@ class ClockRestartedError(Exception):
 @dataclass
 class _Stream:
     shift: float = 0.0
-    early: int = 0
+    early_since: float = math.inf
     leads: deque[float] = field(default_factory=lambda: deque(maxlen=41))
     strays: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=500))
 
@@ -64,7 +67,7 @@ class Clocks:
         """From now on, take this much more from the stream's stamps."""
         entry = self._streams[stream]
         entry.shift += seconds
-        entry.early = 0
+        entry.early_since = math.inf
         entry.leads.clear()
         entry.strays.clear()
         side = "ahead of" if entry.shift > 0 else "behind"
@@ -107,17 +110,17 @@ class Clocks:
             entry.strays.clear()
             entry.leads.append(lead)
             # No delay can put a stamp ahead of both its own arrival and the odometry.
-            entry.early = (
-                entry.early + 1 if min(lead, stamp - entry.shift - arrival) > NOTABLE else 0
-            )
-            if entry.early > 10 and self.lead(stream) > NOTABLE:
+            early = min(lead, stamp - entry.shift - arrival) > NOTABLE
+            entry.early_since = min(entry.early_since, arrival) if early else math.inf
+            # But a busy receiver's own clock can stand still, so that has to last.
+            if arrival - entry.early_since > LASTING and self.lead(stream) > NOTABLE:
                 self.shift(stream, self.lead(stream))
             return stamp - entry.shift
         # A backlog that drains has leads that shrink; another clock has one steady lead.
         entry.strays.append((arrival, lead))
         while abs(entry.strays[0][1] - lead) > 0.5:
             entry.strays.popleft()
-        if len(entry.strays) < CONFIRMATIONS or arrival - entry.strays[0][0] < 1.0:
+        if len(entry.strays) < CONFIRMATIONS or arrival - entry.strays[0][0] < LASTING:
             return None
         self.shift(stream, statistics.median(lead for _, lead in entry.strays))
         return stamp - entry.shift

@@ -7,7 +7,7 @@ the belief fades towards its priors as the robot drives: p ← p^λ · prior^(1 
 
 import numpy as np
 
-from ..estimation.gaussian import Gaussian, transpose
+from ..estimation.gaussian import Gaussian, symmetric
 from ..estimation.kalman import KalmanFilter
 from ..estimation.model import Linear, Measurement
 from ..site import Site
@@ -40,6 +40,5 @@ def forget(tracker: Tracker) -> None:
     identity = np.eye(len(fixed))
     noise = sigmas[:, fixed, None] ** 2 / (1.0 - KEPT) * identity
     priors = Measurement(Linear(identity), fixed, means[:, fixed], noise)
-    # No update shrinks the asymmetry that rounding leaves, so widening would grow it without end.
-    widened = Gaussian(mean, (covariance + transpose(covariance)) / (2.0 * KEPT))
+    widened = Gaussian(mean, symmetric(covariance) / KEPT)
     state.belief = KalmanFilter().update(widened, priors).belief

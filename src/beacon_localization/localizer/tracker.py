@@ -5,7 +5,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..estimation.gaussian import Array, Gaussian
+from ..estimation.gaussian import Array, Gaussian, symmetric
 from ..estimation.kalman import Filter
 from ..estimation.model import Measurement, Transition
 from ..events import Sighting
@@ -209,6 +209,7 @@ class Tracker:
         self.travel += max(speed - 1.5 * sigma, 0.0) * seconds
         noise = coasting_noise(seconds, self.bank.variances(("acceleration",))[:, 0])
         noise[:, 2, 2] = np.clip(UNKNOWN_HEADING - covariance[:, 2, 2], 0.0, noise[:, 2, 2])
+        self.state.belief = Gaussian(mean, symmetric(covariance))
         self._predict(Transition(constant_velocity(seconds), slice(0, 5), slice(0, 5), noise))
 
     def _require(self, *names: str) -> None:
