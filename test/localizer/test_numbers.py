@@ -47,6 +47,14 @@ def test_case_06_with_no_wheels_the_covariance_stays_symmetric(estimator):
     assert run.score().position_rmse < 0.05
 
 
+def test_the_iterated_filter_does_not_drift_on_ranges_alone():
+    found = (
+        drive(70.0, lap, ("ranges",), seed=2).localize(calibrated=False, estimator="iekf").score()
+    )
+    assert found.position_rmse < 0.12
+    assert found.inside_95 > 0.85
+
+
 def test_case_01_bad_values_are_dropped_alone_and_counted():
     run = drive().localize(with_bad_values(drive().events))
     assert run.score().position_rmse < 1.2 * drive().localize().score().position_rmse

@@ -96,23 +96,31 @@ class KalmanFilter(ExtendedKalmanFilter):
 
 @dataclass
 class IteratedKalmanFilter(ExtendedKalmanFilter):
-    """For measurements, the tangent at the posterior mean, found by Gauss-Newton."""
+    """For measurements, the tangent at the posterior mean, found by Gauss-Newton.
+
+    A tangent that was good enough is kept. One that follows each reading's noise is correlated with
+    it, and many such draw weakly observable states off.
+    """
 
     iterations: int = 5
-    tolerance: float = 1e-3
+    tolerance: float = 0.05
+    """How far the tangent may miss at the posterior mean, in the innovation's sigmas."""
 
     def _measurement_line(self, belief: Gaussian, measurement: Measurement) -> Line:
         model, inputs, value, noise = measurement
         mean, covariance = _marginal(belief, inputs)
-        point = mean
-        for _ in range(self.iterations):
-            at_point, slope = model.linearize(point)
-            predicted = at_point + apply(slope, mean - point)
+        predicted, slope = model.linearize(mean)
+        for _ in range(self.iterations - 1):
             cross = covariance @ transpose(slope)
-            pull = weigh(wrap_at(value - predicted, model.angles), slope @ cross, noise).pull
-            previous, point = point, mean + apply(cross, pull)
-            if np.abs(point - previous).max() < self.tolerance:
+            evidence = weigh(wrap_at(value - predicted, model.angles), slope @ cross, noise)
+            step = apply(cross, evidence.pull)
+            at_point, tangent = model.linearize(mean + step)
+            miss = wrap_at(at_point - predicted - apply(slope, step), model.angles)
+            missed = np.abs((miss * apply(evidence.information, miss)).sum(-1)) > self.tolerance**2
+            if not missed.any():
                 break
+            predicted = np.where(missed[..., None], at_point - apply(tangent, step), predicted)
+            slope = np.where(missed[..., None, None], tangent, slope)
         return predicted, slope, None
 
 
