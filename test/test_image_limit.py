@@ -24,7 +24,7 @@ except InputError as error:
 
 
 @pytest.mark.parametrize(
-    ("program", "needs"), [("cli.app", "rosbags"), ("nodes.marker_detection", "rclpy")]
+    ("program", "needs"), [("cli.app", "rosbags"), ("nodes.marker_detection", "tf2_msgs")]
 )
 def test_our_programs_refuse_a_huge_picture_without_decoding_it(
     tmp_path, monkeypatch, program, needs
