@@ -15,7 +15,6 @@ from beacon_localization.files.bag_writer import BagWriter
 from beacon_localization.files.site_file import site_text
 from beacon_localization.files.tracks import write_tum
 from beacon_localization.geometry import Mount
-from beacon_localization.messages.fields import set_header
 from beacon_localization.perception.markers import Detection
 from lines import real_scans
 from recordings import EPOCH, RECORDINGS, Recording
@@ -47,17 +46,7 @@ def write_recording(recording: Recording, folder: Path, storage: str = "mcap") -
 def write_scans(folder: Path) -> None:
     with BagWriter(folder / "bag") as bag:
         for index, scan in enumerate(real_scans()):
-            message = bag.new(
-                "sensor_msgs/msg/LaserScan",
-                ranges=scan.ranges.astype(np.float32),
-                angle_min=scan.first_angle,
-                angle_increment=scan.angle_step,
-                angle_max=scan.first_angle + scan.angle_step * (len(scan.ranges) - 1),
-                range_min=scan.min_range,
-                range_max=scan.max_range,
-            )
-            set_header(message, EPOCH + index, "base_scan")
-            bag.write("/scan", EPOCH + index, message)
+            bag.write("/scan", EPOCH + index, bag.scan(EPOCH + index, "base_scan", scan))
 
 
 def main() -> None:

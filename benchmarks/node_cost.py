@@ -122,12 +122,11 @@ class Robot:
             set_header(message, event.stamp, ping.beacon)
         if scanning:
             ranges, first, step = world.scan()[:3]
-            # The simulated sweep is instant, but a real one's would have to be de-skewed.
             scan = LaserScan(
                 ranges=ranges.tolist(),
                 angle_min=first,
                 angle_increment=step,
-                time_increment=1e-6,
+                time_increment=0.2 / 360,
                 range_max=3.5,
             )
             set_header(scan, event.stamp, "base")

@@ -51,12 +51,19 @@ class Sighting(NamedTuple):
 
 
 class Lines(NamedTuple):
-    """The straight segments of one scan."""
+    """The straight segments of one scan, as seen when its first beam was measured."""
 
     stamp: float
     ends: Array  # (n, 2 ends, 2), in the scanner's frame
     covariances: Array  # (n, 2, 2), of the two ends across their segment
     scanner: Pose = Pose()
+    sweep: float = 0.0
+    """The seconds from the first beam to the last; negative where the first is the newest."""
+
+    @property
+    def first_beam(self) -> float:
+        """Its time, were the stamp in the middle of the sweep. The time offset holds the rest."""
+        return self.stamp - self.sweep / 2
 
 
 class PoseHint(NamedTuple):

@@ -104,6 +104,7 @@ class RangeSettings(Settings):
 class LineSettings(Settings):
     node = "line_extraction"
 
+    calibration: str = parameter("", "The calibration file, for the lidar's sweep.")
     max_segments: int = parameter(20, "The most segments reported for one scan.")
     tolerance: float = parameter(0.03, "How far a return may lie from its line, in metres.")
     scan_topic: str = parameter("scan", "The LaserScan topic.")

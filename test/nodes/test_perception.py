@@ -1,5 +1,5 @@
+import itertools
 import math
-import time
 
 import pytest
 
@@ -63,29 +63,27 @@ def test_cases_35_and_36_scans_of_any_lidar_become_lines(graph):
 
 
 def test_a_scan_is_deskewed_by_odometry(graph):
-    graph.start(LineExtractionNode)
-    found, robot, step = (
-        graph.listen(PointCloud2, "lines"),
-        Robot(graph, mode="odom"),
-        math.tau / 360,
-    )
-    turned = 1.0 * 0.2 * np.arange(360) / 360
-    ranges = cast(0j, np.exp(1j * (step * np.arange(360) + turned)), SITE.walls - (2.0, 2.0))
-    scan = LaserScan(
-        ranges=ranges.min(axis=1).tolist(), angle_increment=step, time_increment=0.2 / 360
-    )
+    graph.start(LineExtractionNode, use_sim_time=True)
+    found, robot = graph.listen(PointCloud2, "lines"), Robot(graph, mode="odom")
+    step, beams, ticks = math.tau / 360, np.arange(360), itertools.count(2000)
+    rays = np.exp(1j * (step * beams - 0.2 * beams / 360))  # At 1 rad/s, with beam 0 the newest.
+    ranges = cast(0j, rays, SITE.walls - (2.0, 2.0)).min(axis=1)
+    scan = LaserScan(ranges=ranges.tolist(), angle_increment=step, time_increment=0.2 / 360)
     scan.header.frame_id = "base_footprint"
 
     def walls_are_square():
-        for _ in range(4):
-            robot.send(Odometry(now := time.time(), Pose(0.0, 0.0, now % math.tau)))
-            graph.spin(0.05)
+        for now in (0.05 * next(ticks) for _ in range(4)):
+            robot.tick(now)
+            graph.drain()
+            robot.send(Odometry(now, Pose(0.0, 0.0, now % math.tau)))
+            graph.drain()
         graph.publish("scan", scan)
-        graph.spin(0.05)
+        graph.drain()
         spans = np.ptp(clouds.read_lines(found[-1]).ends, axis=1) if found else ()
         return len(spans) >= 4 and spans.min(axis=1).max() < 0.03
 
     graph.until(walls_are_square)
+    assert clouds.read_lines(found[-1]).sweep == pytest.approx(-0.2, abs=0.02)
 
 
 def sighted(graph, topic, message):

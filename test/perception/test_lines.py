@@ -5,7 +5,6 @@ import pytest
 import numpy as np
 
 from beacon_localization.errors import InputError
-from beacon_localization.geometry import Pose, arc
 from beacon_localization.perception.lines import extract
 from beacon_localization.perception.scan import Scan, returns_of
 from beacon_localization.simulation.room import cast, distances, rectangle
@@ -25,8 +24,8 @@ def scan_of(walls, beams=360, first=0.0, sign=1, seed=0, limit=8.0):
     )
 
 
-def long_ones(scan, least=0.6, velocity=None):
-    ends = extract(returns_of(scan, velocity)).ends
+def long_ones(scan, least=0.6):
+    ends = extract(returns_of(scan)).ends
     return ends[np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1) > least]
 
 
@@ -79,16 +78,6 @@ def test_the_covariance_matches_the_scatter():
     np.testing.assert_allclose(
         np.mean([one.covariances[0] for one in found], axis=0), np.cov(errors.T), atol=2e-6
     )
-
-
-def test_odometry_takes_the_skew_out():
-    step, ranges = math.tau / 360, []
-    for beam in range(360):
-        x, y, yaw = arc(0.25 * beam / 1800, 1.5 * beam / 1800)
-        ranges.append(cast(complex(x, y), np.exp(1j * np.array([yaw + beam * step])), ROOM).min())
-    scan = Scan(np.array(ranges), 0.0, step, 0.0, 8.0, 1 / 1800)
-    assert off_wall(long_ones(scan), ROOM) > 0.1
-    assert off_wall(long_ones(scan, velocity=Pose(0.25, 0.0, 1.5)), ROOM) < 0.02
 
 
 def test_too_many_beams_are_refused():

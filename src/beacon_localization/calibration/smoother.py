@@ -48,7 +48,7 @@ def smooth(localizer: Localizer) -> Smoothed:
     blocks = problem.learned()
     calibration = tracker.calibration
     if tracker.travel >= CALIBRATING_TRAVEL:
-        calibration = as_record(calibration, blocks, tracker.bank.noise.sigmas())
+        calibration = as_record(calibration, blocks, tracker.bank.noise.sigmas(), tracker.sweep)
     residuals = [
         Residual(
             entry,

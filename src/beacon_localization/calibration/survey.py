@@ -140,7 +140,7 @@ class Surveyor:
 
     def _bases(self, events: Sequence[Observation], block: str) -> Array:
         offset = self._blocks[block].means[0] if block in self._blocks else 0.0
-        moments = np.array([event.stamp for event in events]) - offset
+        moments = np.array([getattr(e, "first_beam", e.stamp) for e in events]) - offset
         keys = self._frames.position(moments).round().astype(int)
         return self._frames.carry(self._poses[keys], keys, moments)
 
@@ -226,7 +226,7 @@ class Surveyor:
                         *scan.scanner[:2]
                     )
                     placed.append(complex(x, y) + np.exp(1j * yaw) * local)
-                    seen.append((scan.stamp, scan.scanner, ends, covariance))
+                    seen.append((scan.first_beam, scan.scanner, ends, covariance))
         self._walls, owners = join(np.reshape(placed, (-1, 2)), slack, MIN_WALL_SIGHTINGS)
         for segment, owner in zip(seen, owners.tolist(), strict=True):
             if owner >= 0:
@@ -285,8 +285,9 @@ class Surveyor:
         site = self._site(sure)
         if not site.markers and len(site.beacons) < max(min(3, len(heard)), 1):
             raise InputError(f"this drive fixes only {len(site.beacons)} of the beacons; {ADVICE}")
+        sweep = next((e.sweep for e in self._events[::-1] if isinstance(e, Lines)), 0.0)
         record = as_record(
-            self._stored, {k: v for k, v in self._blocks.items() if k != "wheels"}, {}
+            self._stored, {k: v for k, v in self._blocks.items() if k != "wheels"}, {}, sweep
         )
         ranges = replace(record.ranges, offset_sigma=self._stored.ranges.offset_sigma)
         return Survey(site, replace(record, ranges=ranges), wall_sigmas, notes)

@@ -18,6 +18,7 @@ from ..messages.fields import stamp_of
 from ..messages.frames import FrameTree
 from ..pipeline.lines import LineStage
 from ..pipeline.topics import Topics
+from ..record import Calibration
 from ..settings import LineSettings
 from . import common
 
@@ -32,11 +33,9 @@ def lines(
 ) -> None:
     """Fit straight segments to every laser scan: one row for each, in the scan's frame."""
     parameters = common.load_parameters(params, namespace)
-    common.load_calibration(
-        calibration, parameters
-    )  # Checked, though no part of it bears on lines.
+    stored = common.load_calibration(calibration, parameters) or Calibration()
     with Bag(bag, msg or ()) as source:
-        scans = list(_scan_rows(source, Topics(source, namespace), parameters.lines))
+        scans = list(_scan_rows(source, Topics(source, namespace), parameters.lines, stored))
     header = ",".join(("t", *LINE_FIELDS))
     write_whole(out, header + "\n" + "".join(map(rows_text, scans)))
     print(f"{sum(map(len, scans))} segments from {len(scans)} scans, in {out}")
@@ -44,14 +43,17 @@ def lines(
         print(f"- {notice}")
 
 
-def _scan_rows(bag: Bag, topics: Topics, settings: LineSettings) -> Iterator[Array]:
+def _scan_rows(
+    bag: Bag, topics: Topics, settings: LineSettings, stored: Calibration
+) -> Iterator[Array]:
     scans = topics.find(settings.scan_topic, "sensor_msgs/msg/LaserScan")
     if not scans:
         raise InputError(
             f"{bag.path}: no LaserScan on '{settings.scan_topic}'. Topics found: {bag.describe()}"
         )
     odometry, frames = topics.find(settings.odom_topic, "nav_msgs/msg/Odometry"), FrameTree()
-    stage, wanted = LineStage(settings, frames), [*scans, *odometry, *topics.static_transforms()]
+    stage = LineStage(settings, frames, stored)
+    wanted = [*scans, *odometry, *topics.static_transforms()]
     total = sum(bag.counts[topic] for topic in wanted)
     for topic, arrival, message in tqdm(
         bag.messages(wanted), total=total, disable=None, leave=False

@@ -23,6 +23,7 @@ from ..geometry import Mount
 from ..messages import clouds
 from ..messages.fields import Message, set_header, set_planar, set_spatial
 from ..perception.markers import Detection
+from ..perception.scan import Scan
 
 NEVER = QosTime(0, 0)
 LATCHED = Qos(
@@ -77,6 +78,20 @@ class BagWriter:
     def range(self, event: Range) -> Message:
         message = self.new("sensor_msgs/msg/Range", range=event.distance, variance=event.variance)
         set_header(message, event.stamp, event.beacon)
+        return message
+
+    def scan(self, stamp: float, frame: str, scan: Scan) -> Message:
+        message = self.new(
+            "sensor_msgs/msg/LaserScan",
+            ranges=scan.ranges.astype(np.float32),
+            angle_min=scan.first_angle,
+            angle_increment=scan.angle_step,
+            angle_max=scan.first_angle + scan.angle_step * (len(scan.ranges) - 1),
+            range_min=scan.min_range,
+            range_max=scan.max_range,
+            time_increment=scan.period / max(len(scan.ranges), 1),
+        )
+        set_header(message, stamp, frame)
         return message
 
     def sightings(self, stamp: float, frame: str, detections: list[Detection]) -> Message:

@@ -67,15 +67,15 @@ def _fit(entry: dict[str, Any], base: RangeFit) -> RangeFit:
 
 
 def _known(block: str, section: Any) -> dict[str, Known]:
-    values = {}
+    values, known = {}, DEFAULTS[block] | ({"sweep": Known(0.0, 0.0)} if block == "scanner" else {})
     with naming(block):
-        for name, entry in mapping(section, DEFAULTS[block]).items():
+        for name, entry in mapping(section, known).items():
             if block == "radio" and name != "time_offset":
                 raise InputError(f"{name} belongs under 'ranges'")
             own = (
                 mapping(entry, ("value", "sigma")) if isinstance(entry, dict) else {"value": entry}
             )
-            centre = DEFAULTS[block][name].value
+            centre = known[name].value
             reach = 0.6 if centre else 3.2
             value = number(own.get("value"), name, centre - reach, centre + reach)
             values[name] = Known(value, number(own.get("sigma", 0), "sigma", 0.0, 10.0))

@@ -96,5 +96,9 @@ def sensor_block(name: str, calibration: Calibration) -> Block:
         fit = calibration.ranges
         stored["scale"] = Known(fit.scale, fit.scale_sigma)
         stored["offset"] = Known(fit.offset, fit.offset_sigma)
+    if name == "scanner" and "sweep" not in stored and "time_offset" in stored:
+        # It was learned without the sweep, and can be off by half of one.
+        value, sigma = stored["time_offset"]
+        stored["time_offset"] = Known(value, sigma if sigma <= HELD else 0.0)
     priors = [prior(default, stored.get(state)) for state, default in DEFAULTS[name].items()]
     return Block(name, tuple(p.value for p in priors), tuple(p.sigma for p in priors))

@@ -154,6 +154,7 @@ class Fusion:
             self.journal.unplaced.append(event)
             return
         if isinstance(event, Lines):
+            self.tracker.sweep = event.sweep if len(event.ends) else self.tracker.sweep
             # A rough first fix would match furniture as readily as walls.
             if self.started and self.now - self._started_at > SETTLING_SECONDS:
                 self._fuse_scan(event)

@@ -12,6 +12,7 @@ from .log import Log
 REPEAT_SECONDS = 0.02
 """One reading of a link in each slot this long is used, which also bounds the work in a burst."""
 MAX_SIGHT = 100.0
+MAX_SWEEP = 2.0
 
 
 def is_sound(event: Motion) -> bool:
@@ -108,6 +109,8 @@ class Intake:
             sound = (np.abs(event.ends) < MAX_SIGHT).all(axis=(1, 2))
             sound &= (first >= 0) & (second >= 0) & (first + second < 1.0)
             sound &= event.covariances[:, 0, 1] ** 2 <= 1.001 * first * second
+        if not abs(event.sweep) < MAX_SWEEP:
+            return "invalid"
         if not sound.all():
             self._log.count("lines", "invalid")
         return event._replace(ends=event.ends[sound], covariances=event.covariances[sound])

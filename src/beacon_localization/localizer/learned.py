@@ -15,11 +15,13 @@ CALIBRATING_TRAVEL = 1.0
 def learned_record(tracker: Tracker) -> Calibration:
     if tracker.travel < CALIBRATING_TRAVEL:
         return tracker.calibration
-    return as_record(tracker.calibration, tracker.roster.blocks(), tracker.bank.noise.sigmas())
+    return as_record(
+        tracker.calibration, tracker.roster.blocks(), tracker.bank.noise.sigmas(), tracker.sweep
+    )
 
 
 def as_record(
-    stored: Calibration, blocks: Mapping[Hashable, Block], noise: Mapping[str, float]
+    stored: Calibration, blocks: Mapping[Hashable, Block], noise: Mapping[str, float], sweep: float
 ) -> Calibration:
     """`stored`, with everything that `blocks` know in place of what it held."""
     sensors = {name: dict(values) for name, values in stored.sensors.items()}
@@ -27,6 +29,8 @@ def as_record(
         if name in blocks:
             values = map(Known, blocks[name].means, blocks[name].sigmas)
             sensors[name] = dict(zip(defaults, values, strict=True))
+    if "scanner" in blocks:
+        sensors["scanner"]["sweep"] = Known(sweep, 0.0)
     ranges, beacons = stored.ranges, dict(stored.beacons)
     if RADIO.block in blocks:
         scale, offset = sensors[RADIO.block].pop("scale"), sensors[RADIO.block].pop("offset")

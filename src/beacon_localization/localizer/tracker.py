@@ -39,6 +39,7 @@ class Tracker:
         self.links = self.roster.links
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
+        self.sweep = 0.0
         self.finds = 0
         """How often the robot has turned out to be elsewhere."""
         self.learning = False

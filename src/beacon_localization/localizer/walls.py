@@ -81,7 +81,12 @@ class WallMatcher:
             )
             yield (
                 wall_reading(
-                    lines.stamp, lines.scanner, ends[segment], own, matches.wall[:, segment], index
+                    lines.first_beam,
+                    lines.scanner,
+                    ends[segment],
+                    own,
+                    matches.wall[:, segment],
+                    index,
                 ),
                 blur,
             )
@@ -136,7 +141,7 @@ class WallMatcher:
     def _match(self, lines: Lines, ends: Array, poses: Gaussian | None = None) -> Matches:
         mean, covariance = poses or self._tracker.state.belief
         offset = self._tracker.time_offset(SCANNER.block)
-        viewpoint = self._trail.viewpoint(lines.stamp, offset, lines.scanner)
+        viewpoint = self._trail.viewpoint(lines.first_beam, offset, lines.scanner)
         scanner = viewpoint.place(mean[:, 0], mean[:, 1], mean[:, 2], offset)
         placed = (
             scanner.position[:, None, None] + np.exp(1j * scanner.heading)[:, None, None] * ends

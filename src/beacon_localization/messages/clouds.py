@@ -16,21 +16,21 @@ SIGHTING_FIELDS = (
     "x", "y", "z", "id", "distance_sigma", "bearing_sigma",
     "normal_x", "normal_y", "normal_z", "normal_sigma",
 )  # fmt: skip
-LINE_FIELDS = ("x1", "y1", "x2", "y2", "var_1", "cov_12", "var_2", "returns")
+LINE_FIELDS = ("x1", "y1", "x2", "y2", "var_1", "cov_12", "var_2", "returns", "sweep")
 MAX_POINTS = 1000
 
 
 def line_rows(segments: Segments) -> Array:
     """A row of LINE_FIELDS for each segment."""
     spread = segments.covariances.reshape(-1, 4)[:, [0, 1, 3]]
-    return np.column_stack([segments.ends.reshape(-1, 4), spread, segments.counts])
+    sweeps = np.full(len(spread), segments.sweep)
+    return np.column_stack([segments.ends.reshape(-1, 4), spread, segments.counts, sweeps])
 
 
 def read_lines(cloud: Message) -> Segments:
     rows = _read(cloud, LINE_FIELDS, required=7)
-    return Segments(
-        rows[:, :4].reshape(-1, 2, 2), rows[:, [4, 5, 5, 6]].reshape(-1, 2, 2), rows[:, 7]
-    )
+    ends, covariances = rows[:, :4].reshape(-1, 2, 2), rows[:, [4, 5, 5, 6]].reshape(-1, 2, 2)
+    return Segments(ends, covariances, rows[:, 7], rows.item(0, 8) if len(rows) else 0.0)
 
 
 def write_lines(cloud: Message, new_field: Callable[..., Message], segments: Segments) -> None:

@@ -13,6 +13,9 @@ from .viewpoint import Values, Viewpoint, turned
 class WallDistance(Model):
     """n · (end - wall) for both ends: zero on the wall, and blind to movement along it.
 
+    It is in the lidar's own metres. In the map's, a smaller range scale would shrink the noise too,
+    and so look likelier.
+
     States: x, y, yaw | time offset, mounting angle, range scale | the wall's survey error at each
     of its ends.
     """
@@ -22,22 +25,25 @@ class WallDistance(Model):
     """(..., 2), in the scanner's frame."""
     wall: Values
     """(..., 2): the wall's ends, in the order that puts the robot on its left."""
+    surveyed: Values = 1.0
+    """(...): one where the survey errors in the state are this wall's, and zero elsewhere."""
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
-        scanner = self.viewpoint.place(*entries(x)[:4])
+        scanner, scale = self.viewpoint.place(*entries(x)[:4]), x[..., 5:6]
         start, span = self.wall[..., :1], self.wall[..., 1:] - self.wall[..., :1]
         length = np.abs(span)
         to_wall = length / span  # Lays the wall along the real axis.
         rays = turned(scanner.heading + x[..., 4])[..., None] * self.ends * to_wall
-        scaled = rays * x[..., 5:6]
-        ends = (scanner.position[..., None] - start) * to_wall + scaled
-        share = np.minimum(np.maximum(ends.real / length, 0.0), 1.0)
-        jacobian = np.empty((*x.shape[:-1], 2, 8))
-        jacobian[..., 0], jacobian[..., 1] = to_wall.imag, to_wall.real
-        jacobian[..., 2] = (scanner.arm[..., None] * to_wall).real + scaled.real
-        jacobian[..., 3] = (scanner.by_time[..., None] * to_wall).imag
-        jacobian[..., 3] += np.asarray(self.viewpoint.yaw_rate)[..., None] * scaled.real
-        jacobian[..., 4], jacobian[..., 5] = scaled.real, rays.imag
+        origin = (scanner.position[..., None] - start) * to_wall
         # The survey errors are centimetres over metres, so `share` is taken as a constant.
-        jacobian[..., 6], jacobian[..., 7] = share - 1.0, -share
-        return ends.imag - (1.0 - share) * x[..., 6:7] - share * x[..., 7:8], jacobian
+        share = np.minimum(np.maximum((origin.real + rays.real * scale) / length, 0.0), 1.0)
+        surveyed, to_lidar = np.asarray(self.surveyed)[..., None] / scale, to_wall / scale
+        jacobian = np.empty((*x.shape[:-1], 2, 8))
+        jacobian[..., 6], jacobian[..., 7] = surveyed * (share - 1.0), -surveyed * share
+        gap = origin.imag / scale + jacobian[..., 6] * x[..., 6:7] + jacobian[..., 7] * x[..., 7:8]
+        jacobian[..., 0], jacobian[..., 1] = to_lidar.imag, to_lidar.real
+        jacobian[..., 2] = (scanner.arm[..., None] * to_lidar).real + rays.real
+        jacobian[..., 3] = (scanner.by_time[..., None] * to_lidar).imag
+        jacobian[..., 3] += np.asarray(self.viewpoint.yaw_rate)[..., None] * rays.real
+        jacobian[..., 4], jacobian[..., 5] = rays.real, -gap / scale
+        return gap + rays.imag, jacobian

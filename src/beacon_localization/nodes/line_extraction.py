@@ -7,6 +7,7 @@ from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from visualization_msgs.msg import MarkerArray
 
+from ..files.calibration_file import stored_calibration
 from ..messages.clouds import write_lines
 from ..messages.fields import Message
 from ..pipeline.lines import LineStage
@@ -22,6 +23,7 @@ class LineExtractionNode(Shell[LineSettings]):
         self._stage = stage = LineStage(
             self.settings,
             follow_static_transforms(self),
+            stored_calibration(self.settings.calibration),
             lambda data: deserialize_message(data, Odometry),
         )
         self._lines = self.create_publisher(PointCloud2, "lines", 10)

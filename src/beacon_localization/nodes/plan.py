@@ -35,7 +35,7 @@ def plan(
     if "ranges" in settings.sensors and site.beacons and not one_process:
         nodes["range_calibration"] = {"calibration": files.get("calibration", "")}
     if "walls" in settings.sensors and len(site.walls) and not one_process:
-        nodes["line_extraction"] = {}
+        nodes["line_extraction"] = {"calibration": files.get("calibration", "")}
     if "markers" in settings.sensors and site.markers and camera_node:
         nodes["marker_detection"] = {"site": files["site"]}
     return nodes

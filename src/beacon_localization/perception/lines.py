@@ -33,6 +33,8 @@ class Segments(NamedTuple):
     ends: Array  # (n, 2 ends, 2)
     covariances: Array  # (n, 2, 2), of the two ends across their segment
     counts: Array
+    sweep: float = 0.0
+    """What the scan was de-skewed by: the seconds from its first beam to its last."""
 
 
 NO_SEGMENTS = Segments(np.empty((0, 2, 2)), np.empty((0, 2, 2)), np.empty(0, dtype=int))

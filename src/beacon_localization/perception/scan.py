@@ -1,5 +1,6 @@
 """A laser scan as an ordered run of returns, cleaned and de-skewed."""
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -7,7 +8,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..estimation.gaussian import Array
-from ..geometry import Pose
 
 MAX_BEAMS = 20_000
 WORKING_BEAMS = 720
@@ -22,20 +22,51 @@ class Scan(NamedTuple):
     angle_step: float
     min_range: float = 0.0
     max_range: float = math.inf
-    beam_seconds: float = 0.0
+    period: float = 0.0
+    """About how long a sweep takes, in seconds; zero where all beams are measured at once."""
+
+
+class Track(NamedTuple):
+    """The scanner's poses in any fixed frame, at times counted from the middle of a sweep."""
+
+    seconds: Array
+    points: Array
+    """Complex."""
+    yaws: Array
+    """Unwrapped."""
+
+    def rates(self) -> tuple[complex, float]:
+        """The mean velocity in the scanner's own frame, and the mean turn rate."""
+        seconds, first, last = self.seconds[-1] - self.seconds[0], self.yaws[0], self.yaws[-1]
+        shift = (self.points[-1] - self.points[0]) * cmath.rect(1.0, -(first + last) / 2)
+        return complex(shift / seconds), float((last - first) / seconds)
+
+    def at(self, seconds: Array) -> tuple[Array, Array]:
+        """Beyond its ends, the track goes on at its mean rates."""
+        beyond = (seconds - seconds.clip(self.seconds[0], self.seconds[-1])) / np.ptp(self.seconds)
+        points, yaws = (
+            np.interp(seconds, self.seconds, values) + beyond * (values[-1] - values[0])
+            for values in (self.points, self.yaws)
+        )
+        return points, yaws
 
 
 class Returns(NamedTuple):
     points: Array
     """Complex, in the scanner's frame at the first beam."""
     ranges: Array
+    phases: Array
+    """Each point's place in the scan's array, from 0 to 1."""
     openings: Array
     """For each point, how many openings lie before it."""
     noise: float
 
 
-def returns_of(scan: Scan, velocity: Pose | None = None) -> Returns:
-    """`velocity` is the scanner's own, for each second. A full circle is cut at a natural break."""
+def returns_of(scan: Scan, track: Track | None = None, sweep: float = 0.0) -> Returns:
+    """De-skewed along `track`, where `sweep` is the time from the first beam to the last.
+
+    A full circle is cut at a natural break.
+    """
     if len(scan.ranges) > MAX_BEAMS:
         raise InputError(f"a scan has {len(scan.ranges)} beams; the limit is {MAX_BEAMS}")
     if not (abs(scan.first_angle) < 100.0 and 0.0 < abs(scan.angle_step) < 1.0):
@@ -47,12 +78,12 @@ def returns_of(scan: Scan, velocity: Pose | None = None) -> Returns:
     beams = np.flatnonzero((ranges >= nearest) & (ranges < farthest * 0.9999))
     ranges, step = ranges[beams], scan.angle_step * every
     points = ranges * np.exp(1j * (scan.first_angle + step * beams))
+    phases = beams * (every / max(len(scan.ranges), 1))
     if len(points) < 3:
-        return Returns(points, ranges, np.zeros(len(points)), 0.0)
-    if velocity is not None and 0.0 < scan.beam_seconds * len(scan.ranges) < 1.0:
-        seconds = scan.beam_seconds * every * beams
-        half_turn = np.exp(0.5j * velocity.yaw * seconds)
-        points = (points * half_turn + complex(velocity.x, velocity.y) * seconds) * half_turn
+        return Returns(points, ranges, phases, np.zeros(len(points)), 0.0)
+    if track is not None and sweep:
+        origins, yaws = track.at(sweep * (np.append(0.0, phases) - 0.5))
+        points = (origins[1:] + points * np.exp(1j * yaws[1:]) - origins[0]) / np.exp(1j * yaws[0])
         ranges = np.abs(points)
 
     # Entry i describes the stretch from return i - 1 to return i, round the circle.
@@ -64,8 +95,8 @@ def returns_of(scan: Scan, velocity: Pose | None = None) -> Returns:
         # With no opening and no jump, the farthest return is a corner.
         cut = opening.argmax() if opening.any() else (jumps if jumps.max() > 8 else ranges).argmax()
         order = np.arange(cut, cut + len(points)) % len(points)
-        points, ranges, opening = points[order], ranges[order], opening[order]
+        points, ranges, phases, opening = (a[order] for a in (points, ranges, phases, opening))
     bends = np.abs(ranges[2:] - 2.0 * ranges[1:-1] + ranges[:-2])
     # The lower third, since clutter can make up half of a scan. Of |N(0, 1)| it is 0.43.
     third = np.partition(bends, len(bends) // 3)[len(bends) // 3]
-    return Returns(points, ranges, np.cumsum(opening), float(third / 0.43 / math.sqrt(6)))
+    return Returns(points, ranges, phases, np.cumsum(opening), float(third / 0.43 / math.sqrt(6)))

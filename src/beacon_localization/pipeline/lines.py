@@ -1,21 +1,25 @@
 """Scans in, segments out."""
 
-import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from typing import Any
 
-from ..events import Odometry
-from ..geometry import Pose
+import numpy as np
+
+from ..estimation.gaussian import wrap
 from ..messages import sensors
 from ..messages.fields import Message, frame_of
 from ..messages.frames import FrameTree
-from ..perception.lines import Segments, extract
-from ..perception.scan import returns_of
+from ..perception.lines import Segments
+from ..perception.scan import Track
+from ..perception.sweep import SweepEstimator
+from ..record import Calibration, Known
 from ..settings import LineSettings
 
 MAX_SPEED, MAX_TURN_RATE = 5.0, 6.0
-"""Anything faster is a jump of the odometry."""
+"""m/s and rad/s. Anything faster is a jump of the odometry."""
+MAX_SILENCE = 0.5
+"""s. Odometry with a longer gap says nothing of one sweep."""
 
 
 class LineStage:
@@ -25,11 +29,14 @@ class LineStage:
         self,
         settings: LineSettings,
         frames: FrameTree,
+        calibration: Calibration,
         decode: Callable[[Any], Message] = lambda message: message,
     ) -> None:
         self._settings, self._frames = settings, frames
-        self._recent: deque[tuple[float, Any]] = deque(maxlen=4)
+        self._recent: deque[tuple[float, Any]] = deque(maxlen=12)
         self._decode = decode
+        stored = calibration.sensors.get("scanner", {}).get("sweep", Known(0.0, 0.0)).value
+        self._sweeps: dict[str, SweepEstimator] = defaultdict(lambda: SweepEstimator(stored))
 
     def add_odometry(self, message: Any, arrival: float) -> None:
         if not self._recent or abs(arrival - self._recent[-1][0]) > 0.03:
@@ -37,27 +44,29 @@ class LineStage:
 
     def extract(self, message: Message, arrival: float) -> Segments:
         """In the scanner's frame at the scan's first beam."""
-        scan = sensors.scan(message)
-        velocity = self._velocity(frame_of(message), arrival) if scan.beam_seconds else None
-        returns = returns_of(scan, velocity)
-        return extract(returns, self._settings.max_segments, self._settings.tolerance)
+        scan, frame, settings = sensors.scan(message), frame_of(message), self._settings
+        track = self._track(frame, arrival, scan.period) if scan.period else None
+        return self._sweeps[frame].extract(scan, track, settings.max_segments, settings.tolerance)
 
-    def _velocity(self, frame: str, arrival: float) -> Pose | None:
-        """The scanner's own. By arrival, so that it holds whatever the two clocks say."""
-        if len(self._recent) < 2 or abs(arrival - self._recent[-1][0]) > 0.5:
+    def _track(self, frame: str, arrival: float, period: float) -> Track | None:
+        """A sweep ends as its scan arrives, which holds whatever the two clocks say."""
+        if len(self._recent) < 2 or abs(arrival - self._recent[-1][0]) > MAX_SILENCE:
             return None
-        first, last = self._decode(self._recent[0][1]), self._decode(self._recent[-1][1])
-        mount = self._frames.mount(frame, last.child_frame_id.lstrip("/"))
-        before, after = sensors.odometry(first), sensors.odometry(last)
-        if mount is None or not _usable(before, after):
+        count = sum(heard > arrival - period for heard, _ in self._recent) + 1
+        messages = [self._decode(message) for _, message in list(self._recent)[-max(count, 2) :]]
+        mount = self._frames.mount(frame, messages[-1].child_frame_id.lstrip("/"))
+        if mount is None:
             return None
-        seconds, scanner = after.stamp - before.stamp, mount.planar()
-        x, y, turn = before.pose.then(scanner).to(after.pose.then(scanner)).wrapped()
-        if math.hypot(x, y) > MAX_SPEED * seconds or abs(turn) > MAX_TURN_RATE * seconds:
+        lag, scanner = arrival - self._recent[-1][0], mount.planar()
+        rows = np.array([(at, *pose.then(scanner)) for at, pose in map(sensors.odometry, messages)])
+        if not np.isfinite(rows).all():
             return None
-        upright = math.copysign(1.0, mount.rotation[2, 2])
-        return Pose(x / seconds, upright * y / seconds, upright * turn / seconds)
-
-
-def _usable(before: Odometry, after: Odometry) -> bool:
-    return 0.0 < after.stamp - before.stamp < 1.0 and math.isfinite(sum(before.pose + after.pose))
+        stamps, x, y, yaws = rows.T
+        seconds, points, turns = np.diff(stamps), x + 1j * y, wrap(np.diff(yaws))
+        sound = (seconds < MAX_SILENCE) & (np.abs(np.diff(points)) < MAX_SPEED * seconds)
+        if not (sound & (np.abs(turns) < MAX_TURN_RATE * seconds)).all():
+            return None
+        yaws = np.cumsum([yaws[0], *turns])
+        if mount.rotation[2, 2] < 0:  # It hangs, and sees the world mirrored.
+            points, yaws = points.conj(), -yaws
+        return Track(stamps - stamps[-1] - lag + period / 2, points, yaws)

@@ -125,7 +125,8 @@ class LocalizationStage:
         if mount is None:
             return []
         ends = segments.ends * (1.0, math.copysign(1.0, mount.rotation[2, 2]))  # It may hang.
-        return self._feed([Lines(stamp, ends, segments.covariances, mount.planar())], arrival)
+        event = Lines(stamp, ends, segments.covariances, mount.planar(), segments.sweep)
+        return self._feed([event], arrival)
 
     def add_initial_pose(self, message: Message) -> None:
         frame, given = frame_of(message) or self.settings.map_frame, message.pose.pose

@@ -42,7 +42,7 @@ class Playback:
             site, parameters.localization, calibration, frames, record=True
         )
         self.ranges = RangeStage(parameters.ranges, calibration)
-        self.lines = LineStage(parameters.lines, frames)
+        self.lines = LineStage(parameters.lines, frames, calibration)
         self.markers = MarkerStage(parameters.markers, site, frames)
         self.raw_ranges: list[RawRange] = []
         self.inputs: dict[str, str] = {}

@@ -62,7 +62,7 @@ class BridgeNode(Shell[BridgeSettings]):
         self._forward("ground_truth", Odometry, "odometry.Odometry", self._truth)
         self._forward("joint_states", JointState, "model.Model", self._joints)
         self._forward("imu", Imu, "imu.IMU", self._imu)
-        self._forward("scan", LaserScan, "laserscan.LaserScan", self._scan)
+        self._forward("scan", LaserScan, "laserscan.LaserScan", self._scan, "simulation/snapshot")
         self._forward("camera/image_raw", Image, "image.Image", self._image)
         self._forward("camera/camera_info", CameraInfo, "camera_info.CameraInfo", self._camera_info)
         self._twist = gazebo_module("msgs", ".twist_pb2").Twist
@@ -75,10 +75,15 @@ class BridgeNode(Shell[BridgeSettings]):
         super().destroy_node()
 
     def _forward(
-        self, topic: str, kind: Any, source: str, fill: Callable[[Any, Message], bool | None]
+        self,
+        topic: str,
+        kind: Any,
+        source: str,
+        fill: Callable[[Any, Message], bool | None],
+        renamed: str = "",
     ) -> None:
         """`fill` returns False to skip a message."""
-        publisher, message = self.create_publisher(kind, topic, 50), kind()
+        publisher, message = self.create_publisher(kind, renamed or topic, 50), kind()
 
         def receive(original: Any) -> None:
             if fill(original, message) is not False:

@@ -1,6 +1,7 @@
 """A fast stand-in for Gazebo, with the same site, room, radios and robot, and no physics."""
 
 import math
+from collections import deque
 from collections.abc import Collection
 
 import numpy as np
@@ -9,14 +10,14 @@ from ..estimation.gaussian import Array, wrap
 from ..events import Gyro, Lines, Motion, Odometry, Sighting
 from ..geometry import Pose
 from ..models.differential_drive import wheel_step
-from ..perception.lines import extract
 from ..perception.markers import CORNER_PIXELS
-from ..perception.scan import Scan, returns_of
+from ..perception.scan import Scan
+from ..perception.sweep import SweepEstimator
 from ..settings import SENSORS, MarkerSettings
 from ..site import Site
-from . import robot
+from . import lidar, robot
 from .radio import RATE, Ping, Radios
-from .room import Room, cast
+from .room import Room
 from .scenario import with_docks_moved
 from .sdf import facing_of
 
@@ -28,9 +29,8 @@ WHEEL_SLIP = 0.003
 """Each wheel's random error, in metres for each √metre rolled."""
 ACCELERATION = np.array([0.5, 3.0])
 MIN_MARKER_PIXELS = 22
-BEAM_ANGLE = math.tau / 360
 FOCAL = robot.IMAGE_SIZE[0] / 2 / math.tan(robot.CAMERA_VIEW / 2)
-SCANNER, CAMERA = robot.mount("base_scan").planar(), robot.mount("camera_rgb_frame").planar()
+CAMERA = robot.mount("camera_rgb_frame").planar()
 
 
 def _roll(metres: Array) -> Pose:
@@ -53,6 +53,9 @@ class World:
         )
         self._camera_scale, self._camera_turn = 1.0 + rng.normal(0.0, 0.01), rng.normal(0.0, 0.01)
         self._odometry, self._velocity, self._steps = Pose(), np.zeros(2), 0
+        self._recent: deque[tuple[float, ...]] = deque(maxlen=SENSOR_STEPS)
+        """The time, true pose and odometry before each step of the last sweep."""
+        self._sweep = SweepEstimator()
         self.stalled = False
 
     @property
@@ -63,6 +66,7 @@ class World:
         self, speed: float, turn_rate: float
     ) -> tuple[list[Motion | Sighting | Lines], list[Ping]]:
         """Drive for one step. Returns what the robot sensed, with the radios' pings apart."""
+        self._recent.append((self.time, *self.pose, *self._odometry))
         limit, before = ACCELERATION * STEP_SECONDS, self._velocity
         self._velocity = before + np.clip((speed, turn_rate) - before, -limit, limit)
         self._steps += 1
@@ -89,19 +93,14 @@ class World:
         return events, self.radios.ping(self.pose) if pinging else []
 
     def scan(self) -> Scan:
-        scanner = self.pose.then(SCANNER)
-        rays = np.exp(1j * (scanner.yaw + BEAM_ANGLE * np.arange(360)))
-        ranges = cast(complex(scanner.x, scanner.y), rays, self.room.segments).min(axis=1)
-        return Scan(
-            ranges + self._lidar.normal(0.0, robot.SCAN_NOISE, 360),
-            0.0,
-            BEAM_ANGLE,
-            *robot.SCAN_RANGE,
-        )
+        return lidar.sweep(self._paths()[:, :4], self.room.segments, self._lidar)
+
+    def _paths(self) -> Array:
+        return np.array([*self._recent, (self.time, *self.pose, *self._odometry)])
 
     def _lines(self) -> Lines:
-        segments = extract(returns_of(self.scan()))
-        return Lines(self.time, segments.ends, segments.covariances, SCANNER)
+        found = self._sweep.extract(self.scan(), lidar.track_of(self._paths()[:, [0, 4, 5, 6]]))
+        return Lines(self.time, found.ends, found.covariances, lidar.SCANNER, found.sweep)
 
     def _sightings(self) -> list[Sighting]:
         camera, found = self.pose.then(CAMERA).then(Pose(yaw=self._camera_turn)), []

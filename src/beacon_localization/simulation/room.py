@@ -41,9 +41,10 @@ def distances(points: Array, segments: Array) -> Array:
     return np.linalg.norm(offset - share[..., None] * span, axis=-1)
 
 
-def cast(origin: complex, rays: Array, segments: Array) -> Array:
+def cast(origins: complex | Array, rays: Array, segments: Array) -> Array:
     """(rays, segments): how many of its own lengths each complex ray runs to each segment."""
-    ends = (segments[..., 0] + 1j * segments[..., 1] - origin)[None] / rays[:, None, None]
+    corners = segments[..., 0] + 1j * segments[..., 1]
+    ends = (corners - np.reshape(origins, (-1, 1, 1))) / rays[:, None, None]
     first, second = ends[..., 0], ends[..., 1]
     crosses = first.imag * second.imag < 0
     share = first.imag / np.where(crosses, first.imag - second.imag, 1.0)

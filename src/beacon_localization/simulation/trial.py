@@ -21,7 +21,8 @@ from ..record import Calibration
 from ..scoring import Path, errors
 from ..settings import LocalizationSettings
 from ..site import Site
-from .kinematic import CAMERA, EPOCH, SCANNER, World
+from .kinematic import CAMERA, EPOCH, World
+from .lidar import SCANNER
 from .navigator import Navigator
 from .radio import Ping, Radios
 
