@@ -15,7 +15,7 @@ from .bank import FADING, HEADINGS, MAX_HYPOTHESES, Hypothesis
 from .learned import CALIBRATING_TRAVEL
 from .misplaced import NOTABLE_SIGMAS, freed_sigmas, place_of, revise
 from .readings import RADIO, LinkName
-from .seeding import seed, unlearn
+from .seeding import seed
 from .snapshot import Snapshot
 from .tracker import Tracker
 
@@ -137,7 +137,7 @@ class Auditor:
         for _, name in beacons[: MAX_HYPOTHESES // HEADINGS - 1]:
             poses = self._snapshot.around_beacons(now - 1.5, name, afresh=True)
             rival = Hypothesis(name, expires=now + AUDIT_SECONDS)
-            unlearn(tracker, seed(tracker, poses, rival, log_odds))
+            seed(tracker, poses, rival, log_odds, uncalibrated=True)
 
     def _spawn(self, rival: Hypothesis, log_odds: float, parent: int = 0) -> int:
         """The beacons that it and its parent doubt start anew. Returns its row."""

@@ -120,6 +120,12 @@ class Bank:
         self.log_odds = self.log_odds[list(order)] - self.log_odds[order[0]]
         self._arrange()
 
+    def cap(self) -> None:
+        """Drop the least likely rivals past MAX_HYPOTHESES."""
+        if len(self.hypotheses) > MAX_HYPOTHESES:
+            likeliest = np.argsort(-self.log_odds[1:], kind="stable")[: MAX_HYPOTHESES - 1] + 1
+            self.keep([0, *sorted(likeliest.tolist())])
+
     def copy_leader(self, index: int) -> None:
         for array in (*self.state.belief, *self.state.blocked.values()):
             array[self.rows[index]] = array[0]

@@ -8,22 +8,26 @@ from .state import POSE
 from .tracker import Tracker
 
 
-def seed(tracker: Tracker, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: float) -> slice:
-    """One for each pose, with the leader's calibration. Returns their rows."""
-    state = tracker.state
-    rows = tracker.bank.spawn(0, [rival] * len(poses), log_odds)
+def seed(
+    tracker: Tracker,
+    poses: Sequence[Gaussian],
+    rival: Hypothesis,
+    log_odds: float,
+    uncalibrated: bool = False,
+    alone: bool = False,
+) -> None:
+    """One for each pose, with the leader's calibration or the prior. `alone` ends all others."""
+    state, bank, first = tracker.state, tracker.bank, len(tracker.bank.hypotheses)
+    rows = bank.spawn(0, [rival] * len(poses), log_odds)
     for row, pose in enumerate(poses, start=rows.start):
         state.restart(POSE, pose.mean, 0.0, row)
         state.belief.covariance[row, POSE, POSE] = pose.covariance
     for name in tracker.links:
         tracker.roster.restart_slow(name, rows)
-    tracker.wake()
-    return rows
-
-
-def unlearn(tracker: Tracker, rows: slice) -> None:
-    """Return these rows' calibration to its prior."""
-    state = tracker.state
-    for name, block in state.priors.items():
+    for block in state.priors.values() if uncalibrated else ():
         if any(block.sigmas):
-            state.restart(state[name], block.means, block.sigmas, rows)
+            state.restart(state[block.name], block.means, block.sigmas, rows)
+    if alone:
+        bank.keep(range(first, len(bank.hypotheses)))
+    bank.cap()
+    tracker.wake()

@@ -40,9 +40,7 @@ class Supervisor:
 
     def start(self, poses: Sequence[Gaussian]) -> None:
         """Replace every hypothesis by these poses."""
-        first = len(self._bank.hypotheses)
-        seed(self._tracker, poses, self._bank.leader.of_beacons(), 0.0)
-        self._bank.keep(range(first, len(self._bank.hypotheses)))
+        seed(self._tracker, poses, self._bank.leader.of_beacons(), 0.0, alone=True)
         self._tracker.lost = False
         self._symptoms.forgive()
 
@@ -59,6 +57,7 @@ class Supervisor:
             self._relocate(now, self._fresh_poses(now))
         if self._tracker.lost or rolling or not suspected:  # Or a shift is blamed on a beacon.
             self._auditor.review(now)
+        self._bank.cap()
         rivals = zip(self._bank.hypotheses[1:], self._bank.log_odds[1:], strict=True)
         sure = all(rival.rough or rival.stalled or odds <= UNLIKELY for rival, odds in rivals)
         self._tracker.learning = sure and not (self._tracker.lost or self._bank.leader.stalled)
@@ -133,7 +132,7 @@ class Supervisor:
             elif odds > (FADING if now > rival.expires else HOPELESS):
                 keep.append(index)
         if len(keep) < len(bank.hypotheses):
-            bank.keep(keep[:MAX_HYPOTHESES])
+            bank.keep(keep)
 
     def _announce(self, before: Hypothesis, now: float) -> None:
         bank, leader = self._bank, self._bank.leader
