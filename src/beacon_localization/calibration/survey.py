@@ -230,7 +230,7 @@ class Surveyor:
         self._walls, owners = join(np.reshape(placed, (-1, 2)), slack, MIN_WALL_SIGHTINGS)
         for segment, owner in zip(seen, owners.tolist(), strict=True):
             if owner >= 0:
-                reading = wall_reading(*segment, self._walls[owner].copy(), owner)
+                reading = wall_reading(*segment, self._walls[owner].copy(), str(owner))
                 yield reading._replace(landmark=reading.landmark._replace(sigmas=(1.0, 1.0)))
 
     def _refine(self, walls: list[Reading], iterations: int) -> Problem:

@@ -197,6 +197,7 @@ class Fusion:
         verdict, innovation = self.tracker.observe(reading, self._trail, blur)
         if isinstance(reading.model, WallDistance):
             reading.model.wall = reading.model.wall[0].copy()  # The leader's match is the record.
+            reading.model.surveyed = float(reading.model.surveyed[0])
             if blur is not None and blur[0, 0, 0] == UNMATCHED_VARIANCE:
                 verdict = "no wall there"
         self.log.count(reading.sensor.stream, verdict)

@@ -12,7 +12,7 @@ from ..events import Lines, Range, Sighting
 from ..geometry import Pose
 from ..models.beacon_range import BeaconRange
 from ..models.marker_sighting import MarkerSighting, view_terms
-from ..models.viewpoint import Viewpoint
+from ..models.viewpoint import Values, Viewpoint
 from ..models.wall_distance import WallDistance
 from ..record import Calibration, Known
 from ..site import SURVEY_SIGMA, Site
@@ -128,10 +128,16 @@ def sighting_reading(event: Sighting, site: Site) -> Reading:
 
 
 def wall_reading(
-    stamp: float, scanner: Pose, ends: Array, covariance: Array, wall: Array, index: int
+    stamp: float,
+    scanner: Pose,
+    ends: Array,
+    covariance: Array,
+    wall: Array,
+    name: str,
+    surveyed: Values = 1.0,
 ) -> Reading:
-    """A segment's complex `ends`, matched to the site's wall `index`."""
-    link = (SCANNER.block, str(index))
+    """A segment's complex `ends`, matched to the face of a wall that has this name."""
+    link = (SCANNER.block, name)
     return Reading(
         stamp,
         SCANNER,
@@ -139,7 +145,7 @@ def wall_reading(
         Block(link, (0.0, 0.0), (SURVEY_SIGMA, SURVEY_SIGMA)),
         None,
         scanner,
-        WallDistance(Viewpoint(), ends, wall),
+        WallDistance(Viewpoint(), ends, wall, surveyed),
         np.zeros(2),
         covariance + WALL_FLOOR,
         ("wall", "wall"),

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..estimation.gaussian import Array, Gaussian
 from ..events import Lines
-from ..site import Site
+from ..site import SURVEY_SIGMA, Site
 from .odometry import Trail
 from .readings import SCANNER, Reading, wall_reading
 from .tracker import Tracker
@@ -29,6 +29,8 @@ class Matches(NamedTuple):
     """For each member and segment."""
 
     number: Array
+    face: Array
+    """Twice the wall's number, and one more where it is seen from its right."""
     matched: Array
     wall: Array
     """Its ends, with the robot on its left. Where nothing matches, the segment's own."""
@@ -74,21 +76,17 @@ class WallMatcher:
             if not matched.any():
                 continue
             bend = 0.5 * (np.abs(ends[segment]).max() * yaw_variance) ** 2
-            blur = np.where(matched, bend, UNMATCHED_VARIANCE)[:, None, None] * BOTH_ENDS
-            index, own = (
-                int(matches.number[matched.argmax(), segment]),
-                lines.covariances[chosen[segment]],
-            )
+            # The reading has one face's states. A rival that sees another must do without.
+            face = int(matches.face[matched.argmax(), segment])
+            surveyed = matched & (matches.face[:, segment] == face)
+            blur = np.where(matched, bend + SURVEY_SIGMA**2 * ~surveyed, UNMATCHED_VARIANCE)
+            name = f"{face // 2}{', right face' * (face % 2)}"
+            own, wall = lines.covariances[chosen[segment]], matches.wall[:, segment]
             yield (
                 wall_reading(
-                    lines.first_beam,
-                    lines.scanner,
-                    ends[segment],
-                    own,
-                    matches.wall[:, segment],
-                    index,
+                    lines.first_beam, lines.scanner, ends[segment], own, wall, name, surveyed
                 ),
-                blur,
+                blur[:, None, None] * BOTH_ENDS,
             )
             if yaw_variance.max() > 0.1**2:  # The poses may have moved a long way.
                 matches = self._match(lines, ends)
@@ -170,4 +168,5 @@ class WallMatcher:
             (askew[best] < GATE) & (overhang[best] < 0.5), -side * middle.imag[best], np.nan
         )
         walls = np.where(side[..., None] > 0, self._walls[index], self._walls[index, ::-1])
-        return Matches(index, matched, np.where(matched[..., None], walls, placed), depth)
+        faces = 2 * index + (side <= 0)
+        return Matches(index, faces, matched, np.where(matched[..., None], walls, placed), depth)
