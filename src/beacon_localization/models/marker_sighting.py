@@ -1,6 +1,8 @@
 """The range and bearing of a marker, and the way that it faces."""
 
+import cmath
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,6 +70,17 @@ def view_terms(distance: float, bearing: float) -> Array:
     terms[0, [6, 7, 8, 16, 17]] = side, edge, min(distance, MAX_BEND_DISTANCE), 1.0, 1.0
     terms[1, [9, 10, 11, 18]] = -1.0, side, edge, 1.0
     return terms
+
+
+def undistort(distance: float, bearing: float, camera: Sequence[float]) -> complex:
+    """The inverse of MarkerSighting: where a marker is from the camera's stated mount.
+
+    `camera` holds the eleven states from the time offset on.
+    """
+    _, scale, offset, *_, forward, left = camera
+    log_range, turn = view_terms(distance, bearing)[:, 3:14] @ camera
+    true = (distance * math.exp(-log_range) - offset) / scale
+    return complex(forward, left) + cmath.rect(true, bearing - turn)
 
 
 @dataclass

@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 from ..events import Sighting
 from ..geometry import Pose
+from ..localizer.blocks import sensor_block
 from ..localizer.estimate import Estimate
 from ..localizer.localizer import Localizer
+from ..models.marker_sighting import undistort
 from ..site import id_value
 
 
@@ -34,10 +36,7 @@ def dock_sighting(
         facing = (site.markers[marker].facing or 0.0) - latest.pose.yaw - nearest.camera.yaw
     else:
         facing = nearest.facing if nearest.facing_sigma else nearest.bearing + math.pi
-    camera = localizer.learned().sensors.get("camera", {})
-    distance = nearest.distance / (camera["scale"].value if "scale" in camera else 1.0)
-    bearing = nearest.bearing + (
-        camera["mounting_angle"].value if "mounting_angle" in camera else 0.0
-    )
-    local = Pose(distance * math.cos(bearing), distance * math.sin(bearing), facing)
+    camera = sensor_block("camera", localizer.learned()).means
+    spot = undistort(nearest.distance, nearest.bearing, camera)
+    local = Pose(spot.real, spot.imag, facing)
     return DockSighting(nearest.stamp, marker, nearest.camera.then(local).wrapped())

@@ -29,6 +29,9 @@ WHEEL_SLIP = 0.003
 """Each wheel's random error, in metres for each √metre rolled."""
 ACCELERATION = np.array([0.5, 3.0])
 MIN_MARKER_PIXELS = 22
+CAMERA_ERRORS = (0.01, 0.005, 0.01, 0.02)
+"""Sigmas: the camera's place forward and left, and its range offset, in metres; and the radial
+distortion that its calibration leaves, for which the localizer has no state."""
 FOCAL = robot.IMAGE_SIZE[0] / 2 / math.tan(robot.CAMERA_VIEW / 2)
 CAMERA = robot.mount("camera_rgb_frame").planar()
 
@@ -51,7 +54,10 @@ class World:
         self._slip, self._gyro, self._camera, self._lidar = (
             np.random.default_rng([seed, k]) for k in range(4, 8)
         )
-        self._camera_scale, self._camera_turn = 1.0 + rng.normal(0.0, 0.01), rng.normal(0.0, 0.01)
+        self._camera_scale, turn = 1.0 + rng.normal(0.0, 0.01), rng.normal(0.0, 0.01)
+        forward, left, self._camera_offset, self._lens = rng.normal(0.0, CAMERA_ERRORS).tolist()
+        self.camera = CAMERA.then(Pose(forward, left, turn))
+        """Where it really is."""
         self._odometry, self._velocity, self._steps = Pose(), np.zeros(2), 0
         self._recent: deque[tuple[float, ...]] = deque(maxlen=SENSOR_STEPS)
         """The time, true pose and odometry before each step of the last sweep."""
@@ -103,7 +109,7 @@ class World:
         return Lines(self.time, found.ends, found.covariances, lidar.SCANNER, found.sweep)
 
     def _sightings(self) -> list[Sighting]:
-        camera, found = self.pose.then(CAMERA).then(Pose(yaw=self._camera_turn)), []
+        camera, found = self.pose.then(self.camera), []
         spots = np.array([mark.position for mark in self.site.markers.values()])
         hidden = self.room.hidden(np.array([camera.x, camera.y, 0.1]), spots)
         for (name, mark), covered in zip(self.site.markers.items(), hidden, strict=True):
@@ -126,8 +132,8 @@ class World:
                 Sighting(
                     self.time,
                     name,
-                    distance * self._camera_scale + noise[0],
-                    bearing + noise[1],
+                    distance * self._camera_scale + self._camera_offset + noise[0],
+                    bearing + self._lens * bearing**3 + noise[1],
                     CAMERA,
                     *sigmas,
                 )
