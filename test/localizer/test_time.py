@@ -152,6 +152,27 @@ def test_case_24_the_clock_steps_forward():
     assert all(estimate.localized for estimate in run.between(10.0))
 
 
+@pytest.mark.parametrize("held_up", [0, 1, 5])
+@pytest.mark.parametrize("seconds", [3.4, 20.0])
+def test_a_pause_is_no_step_of_the_clock(seconds, held_up):
+    """The last messages before the pause may arrive only after it."""
+    events = changed(
+        drive(30.0, parked).events, object, lambda e: e._replace(stamp=e.stamp + seconds), 20.0
+    )
+    first = events[0].stamp + 20.0 - 0.05 * held_up
+    arrivals = [
+        (e, e.stamp if e.stamp < first else max(e.stamp, EPOCH + 20.05 + seconds)) for e in events
+    ]
+    assert drive(30.0, parked).localize(arrivals).localizer.log.notices == []
+
+
+def test_a_small_step_of_the_senders_clock_is_reported():
+    events = [
+        (e._replace(stamp=e.stamp + 3.0 * (e.stamp > EPOCH + 20)), e.stamp) for e in drive().events
+    ]
+    assert len(drive().localize(events).notices("forward by 3.")) == 1
+
+
 def test_wheels_that_lead_are_learned():
     trip = drive(60.0, stop_and_go)
     early = changed(trip.events, Odometry, lambda event: event._replace(stamp=event.stamp - 0.2))

@@ -13,6 +13,8 @@ MAX_EARLY = 1.0
 NOTABLE = 0.2
 """Smaller offsets are left to the filter's time-offset states."""
 MAX_GAP = 2.0
+LONGEST_PAUSE = 60.0
+"""s. A longer one may be a step of the clock that sender and receiver share."""
 CONFIRMATIONS = 3
 LASTING = 1.0
 """An offset is believed once it has been seen for this many seconds."""
@@ -35,6 +37,7 @@ class Clocks:
         self._log = log
         self._master: str | None = None
         self._stamp = self._arrival = self._doubted_at = 0.0
+        self._least_delay = math.inf
         self._doubted: list[float] = []
         self._streams: dict[str, _Stream] = defaultdict(_Stream)
 
@@ -49,6 +52,7 @@ class Clocks:
             stamp = arrival if self._master in (None, stream) else self.now(arrival)
         if self._master is None or (stream == "wheels" != self._master):
             self._master, self._stamp, self._arrival = stream, stamp, arrival
+            self._least_delay = math.inf
         if stream == self._master:
             return self._tick(stamp, arrival)
         return self._follow(stream, stamp, arrival)
@@ -91,16 +95,20 @@ class Clocks:
                 return None
             if stamp < self._stamp:
                 raise ClockRestartedError
-            self._log.notice(
-                "clock",
-                f"{self._master}: the stamps went forward by "
-                f"{self._doubted[0] - self._stamp:.1f} s",
-                key="forward",
-            )
+            self._report_gap(self._doubted[0] - self._stamp, stamp - arrival)
+        self._least_delay = min(self._least_delay, arrival - stamp)
         self._doubted.clear()
         if stamp > self._stamp:
             self._stamp, self._arrival = stamp, arrival
         return stamp
+
+    def _report_gap(self, gap: float, lead: float) -> None:
+        """In a pause the arrivals wait as long as the stamps, and that is no step of the clock."""
+        text = f"{self._master}: the stamps went forward by {gap:.1f} s"
+        if lead + self._least_delay > MAX_GAP / 2:
+            self._log.notice("clock", text, key="forward")
+        elif gap > LONGEST_PAUSE:
+            self._log.notice("clock", f"{text}, or nothing was sent for so long", key="forward")
 
     def _follow(self, stream: str, stamp: float, arrival: float) -> float | None:
         entry = self._streams[stream]
