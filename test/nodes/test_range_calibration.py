@@ -18,7 +18,9 @@ from beacon_localization.errors import InputError
 from beacon_localization.files.calibration_file import parse_calibration, read_calibration
 from beacon_localization.nodes import range_calibration
 from beacon_localization.nodes.range_calibration import RangeCalibrationNode
+from beacon_localization.nodes.services import save_calibration
 from beacon_localization.nodes.shell import LATCHED
+from beacon_localization.record import Calibration
 
 COMMAND = [sys.executable, "-m", "beacon_localization.nodes.range_calibration", "--ros-args"]
 
@@ -117,3 +119,8 @@ def test_the_process_works_and_stops_cleanly(graph, ending):
         finally:
             node.send_signal(ending)
         assert (node.wait(30), node.stderr.read()) == (0, b"")
+
+
+def test_saving_keeps_a_file_that_is_no_calibration(site):
+    with pytest.raises(InputError, match="not a calibration file"):
+        save_calibration(site, Calibration())

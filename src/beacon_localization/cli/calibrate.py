@@ -13,12 +13,15 @@ from ..calibration.smoother import smooth
 from ..errors import InputError
 from ..files.calibration_file import calibration_text
 from ..files.documents import naming, write_keeping, write_whole
+from ..files.outputs import CALIBRATION, check_outputs, picture
 from ..files.tables import Table
 from ..localizer.learned import CALIBRATING_TRAVEL
 from ..record import Calibration
 from . import common
 from .drawing import png
 from .findings import calibration_findings
+
+PLOT = picture("the plot of an earlier calibration", 800, 450)
 
 
 def calibrate(
@@ -44,6 +47,7 @@ def calibrate(
     namespace: common.Namespace = None,
 ) -> None:
     """Fit the radios to a tape-measure table, or every sensor to a drive."""
+    check_outputs({out: CALIBRATION})
     if common.is_bag(source):
         localizer = common.localize(
             source, site, params, calibration, msg, namespace
@@ -54,6 +58,9 @@ def calibrate(
             )
         record = smooth(localizer).calibration
     else:
+        if (plot := out.with_suffix(".png")) == out:
+            raise InputError(f"{out}: that is the plot's name; end the calibration's in .yaml")
+        check_outputs({out: CALIBRATION, plot: PLOT}, [source])
         with naming(source):
             numeric = {"true": true_column, "measured": measured_column}
             table = Table(source, numeric, {"beacon": beacon_column or "beacon"})
@@ -66,7 +73,7 @@ def calibrate(
                 beacons,
             )
         _describe(fit, len(table.rows), table.skipped)
-        write_whole(out.with_suffix(".png"), png(_plot(fit)))
+        write_whole(plot, png(_plot(fit)))
         # What a drive has taught of the wheels and camera stays.
         earlier = (
             common.load_calibration(calibration, common.load_parameters(params)) or Calibration()

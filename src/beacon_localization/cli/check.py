@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..events import Range, Sighting
 from ..files.bags import Bag
 from ..files.documents import write_whole
+from ..files.outputs import check_outputs, picture
 from ..messages import detectors, radios
 from ..messages.fields import frame_of
 from ..pipeline.markers import MarkerStage
@@ -25,6 +26,7 @@ from . import common
 from .drawing import draw_site, png
 
 MAX_LISTED = 30
+ACCURACY_MAP = picture("an earlier map of accuracy", 800, 560)
 
 
 def check(
@@ -65,6 +67,7 @@ def check(
             *playback.stage.log.notices,
         ]
     elif len(place.beacons) >= 2:
+        check_outputs({out: ACCURACY_MAP})
         write_whole(out, png(_accuracy_map(place)))
         print(
             f"one fix errs by {np.median(coverage(place).errors):.2f} m at the median "

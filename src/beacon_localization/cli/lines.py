@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..estimation.gaussian import Array
 from ..files.bags import Bag
 from ..files.documents import naming, write_whole
+from ..files.outputs import check_outputs, csv_with
 from ..files.tracks import rows_text
 from ..messages.clouds import LINE_FIELDS, line_rows
 from ..messages.fields import stamp_of
@@ -21,6 +22,8 @@ from ..pipeline.topics import Topics
 from ..record import Calibration
 from ..settings import LineSettings
 from . import common
+
+SEGMENTS = csv_with("an earlier table of segments", "t", "x1", "y1", "x2", "y2", "var_1")
 
 
 def lines(
@@ -32,6 +35,7 @@ def lines(
     namespace: common.Namespace = None,
 ) -> None:
     """Fit straight segments to every laser scan: one row for each, in the scan's frame."""
+    check_outputs({out: SEGMENTS}, [bag, params, calibration, *(msg or ())])
     parameters = common.load_parameters(params, namespace)
     stored = common.load_calibration(calibration, parameters) or Calibration()
     with Bag(bag, msg or ()) as source:

@@ -1,6 +1,7 @@
 """beaconloc markers: sheets to print, at exact size."""
 
 import io
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +15,7 @@ from matplotlib.path import Path as Outline
 from ..errors import InputError
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
+from ..files.outputs import Kind, check_outputs
 from ..files.site_file import read_site
 from ..perception.markers import pattern
 from ..settings import MarkerSettings
@@ -22,6 +24,7 @@ from . import common
 
 PAPERS = {"A4": (210, 297), "A3": (297, 420), "A2": (420, 594), "A1": (594, 841), "A0": (841, 1189)}
 MM_PER_INCH = 25.4
+POINTS_PER_INCH = 72
 
 
 def markers(
@@ -46,6 +49,7 @@ def markers(
         raise InputError("name the markers' ids, or give a site that has markers")
     if out.suffix.lower() != ".pdf":
         raise InputError(f"{out}: the sheets are a PDF, so the name must end in .pdf")
+    check_outputs({out: Kind("an earlier set of marker sheets", _holds_sheets)}, [site])
     stream = io.BytesIO()
     with PdfPages(stream) as pages:
         for number, metres in sizes.items():
@@ -54,6 +58,16 @@ def markers(
             )
     write_whole(out, stream.getvalue())
     print(f"wrote {len(sizes)} sheets to {out}; print at 100%, and measure a black square")
+
+
+def _holds_sheets(path: Path) -> bool:
+    """A PDF from Matplotlib, on our papers."""
+    content, millimetres = path.read_bytes(), MM_PER_INCH / POINTS_PER_INCH
+    pages = {
+        (round(float(width) * millimetres), round(float(height) * millimetres))
+        for width, height in re.findall(rb"/MediaBox \[ 0 0 (\d+\.\d+) (\d+\.\d+) \]", content)
+    }
+    return b"/Creator (Matplotlib" in content and bool(pages) and pages <= {*PAPERS.values()}
 
 
 def sheet(cells: Array, side: float, title: str) -> Figure:

@@ -16,6 +16,7 @@ from ..estimation.least_squares import robust_sigma
 from ..estimation.perceptron import balanced_accuracy
 from ..files.documents import naming, write_keeping
 from ..files.model_file import model_text, read_model
+from ..files.outputs import MODEL, check_outputs, csv_with
 from ..files.tables import Table, as_text
 from ..localizer.readings import RADIO
 from ..pipeline.playback import Playback
@@ -30,6 +31,7 @@ LABELS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "nlos", "blocked"), True),
     **dict.fromkeys(("0", "0.0", "0,0", "false", "no", "los", "clear"), False),
 }
+LABELLED = csv_with("an earlier table of labels", "blocked")
 BLOCKED_SIGMAS, CLEAR_SIGMAS = 3.0, 1.5
 """Ranges whose residuals lie between these are too doubtful to learn from."""
 
@@ -53,6 +55,7 @@ def train(
     namespace: common.Namespace = None,
 ) -> None:
     """Train the perceptron."""
+    check_outputs({out: MODEL})
     if common.is_bag(source):
         playback = common.localize(source, site, params, calibration, msg, namespace)
         (inputs, blocked), origin = (
@@ -84,6 +87,7 @@ def classify(
     unit: common.Unit = None,
 ) -> None:
     """Label each row: 1 for blocked, 0 for clear, and nothing where a value is missing."""
+    check_outputs({out: LABELLED}, [source, model])
     perceptron = read_model(model)
     with naming(source):
         table, inputs = _read(

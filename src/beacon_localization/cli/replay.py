@@ -13,12 +13,16 @@ import typer
 from ..calibration.smoother import smooth
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
-from ..files.tracks import read_track, write_path
+from ..files.outputs import Kind, check_outputs, starting
+from ..files.tracks import PATH_CSV, TUM, read_track, write_path
 from ..pipeline.playback import Playback
 from ..scoring import Path, score
 from . import common
 from .findings import findings, residual_table
 from .report import Run, write_report
+
+SUMMARY = starting("a summary that we wrote", rb'\{\s*"format_version":.*"localized_share":')
+REPORT = starting("a report that we wrote", rb"<!doctype html>.*<title>Localization report")
 
 
 def replay(
@@ -39,6 +43,7 @@ def replay(
     namespace: common.Namespace = None,
 ) -> None:
     """Localize along a bag, as the nodes would, then smooth the whole path and write a report."""
+    check_outputs(result_files(out), [bag, site, params, calibration, truth, *(msg or ())])
     track = read_track(truth) if truth else None
     playback = common.localize(
         bag, site, params, calibration, msg, namespace, estimator=estimator, sensors=sensors
@@ -88,6 +93,13 @@ def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
         smoothed.path.stamps[0] + score_from,
         summary,
     )
+
+
+def result_files(out: FilePath) -> dict[FilePath, Kind]:
+    """What `write_results` writes."""
+    files = {out / "summary.json": SUMMARY, out / "report.html": REPORT}
+    files |= {out / f"{name}.csv": PATH_CSV for name in ("filtered", "smoothed")}
+    return files | {out / f"{name}.tum": TUM.beside(files) for name in ("filtered", "smoothed")}
 
 
 def write_results(out: FilePath, run: Run, **other_paths: Path) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """./run sim: a TurtleBot3 in Gazebo, scored against the truth."""
 
 import math
-import shutil
 import signal
 from pathlib import Path as FilePath
 from typing import Annotated, Any
@@ -22,6 +21,7 @@ from ..simulation import gazebo_run
 from ..simulation.scenario import Scenario
 from . import common
 from .replay import gather, print_summary, write_results
+from .sim_folder import clear_folder
 
 SCORED_FROM = 15.0
 
@@ -66,12 +66,9 @@ def sim(
         site.resolve(), out, seed, settings.sensors, distance, target,
         "imu" if imu_odometry else "wheels", radios_off, calibration, speed,
     )  # fmt: skip
-    if (out / "bag").exists():
-        if not scenario.world.exists():
-            raise InputError(f"{out / 'bag'} is not from an earlier run; choose another --out")
-        shutil.rmtree(out / "bag")
+    clear_folder(scenario, [site, params])
     scenario.prepare()
-    write_keeping(out / "site.yaml", site.read_text(encoding="utf-8"))
+    write_keeping(out / "site.yaml", site.read_bytes().decode())
     tracks = gazebo_run.run(scenario, params.resolve(), settings.estimator, gui)
 
     truth, live = _track(tracks["ground_truth"]), tracks["pose"]

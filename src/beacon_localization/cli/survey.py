@@ -15,6 +15,7 @@ from ..files.bags import Bag
 from ..files.calibration_file import calibration_text
 from ..files.documents import naming, write_keeping
 from ..files.map_file import read_map
+from ..files.outputs import CALIBRATION, SITE, check_outputs
 from ..files.site_file import read_site, site_text
 from ..geometry import Pose, fit_rigid
 from ..perception.walls import walls_of
@@ -48,6 +49,8 @@ def survey(
     namespace: common.Namespace = None,
 ) -> None:
     """Find the beacons, markers and walls from one drive, with the calibration."""
+    calibration_out = out.parent / f"{out.stem}_calibration.yaml"
+    check_outputs({out: SITE, calibration_out: CALIBRATION})
     parameters = common.load_parameters(params, namespace)
     markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
     given, grid = read_site(known) if known else Site(), read_map(map_file) if map_file else None
@@ -98,11 +101,7 @@ def survey(
     for note in (*found.notes, *playback.stage.log.notices):
         print(f"- {note}")
     print(write_keeping(out, site_text(site)))
-    print(
-        write_keeping(
-            out.with_name(f"{out.stem}_calibration.yaml"), calibration_text(found.calibration)
-        )
-    )
+    print(write_keeping(calibration_out, calibration_text(found.calibration)))
 
 
 def _with_known_names(site: Site, given: Site, size: float | None) -> Site:
@@ -148,6 +147,7 @@ def walls(
     ] = None,
 ) -> None:
     """Take a site's walls from a Nav2 map, and keep its beacons, markers and targets."""
+    check_outputs({out: SITE})
     found = walls_of(read_map(map_file))
     if not len(found):
         raise InputError(f"{map_file}: there is no straight wall in it")

@@ -14,6 +14,7 @@ from tqdm import tqdm
 from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
+from ..files.outputs import check_outputs, starting
 from ..files.site_file import read_site
 from ..scoring import position_nees
 from ..simulation.layouts import FAMILIES, draw_site
@@ -22,6 +23,7 @@ from ..simulation.trial import SHIFT, Result, Variant, run_trial
 from ..site import Site
 
 STOP_TOLERANCE = 0.02
+MARKDOWN = starting("the tables of earlier trials", rb"[^\n]*, \d+ seeds:\n\n\| ")
 LEVELS = ("off", "on", "oracle")
 EVERYTHING = Variant(("ranges", "wheels", "imu"), walls="on", markers="on")
 CORRECTIONS = {
@@ -170,6 +172,7 @@ def trials(
     for kind, given, known in (("table", table, TABLES), ("layouts", layouts, FAMILIES)):
         for name in {*(given or ())} - {*known}:
             raise InputError(unknown_name(kind, name, known))
+    check_outputs({out: MARKDOWN} if out else {}, site or ())
     sites = [(str(path), read_site(path)) for path in site or ()]
     for name, place in sites:
         if len(place.beacons) < 2 or ("approach" in (table or ()) and not place.targets):

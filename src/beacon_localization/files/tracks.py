@@ -9,9 +9,12 @@ from ..estimation.gaussian import Array
 from ..geometry import yaw_of
 from ..scoring import Path
 from .documents import naming, write_whole
+from .outputs import csv_with, starting
 from .tables import read_rows
 
 COLUMNS = "t,x,y,yaw,var_x,cov_xy,var_y,var_yaw,cov_x_yaw,cov_y_yaw"
+PATH_CSV = csv_with("a path that we wrote", "t", "x", "y", "yaw", "var_x", "cov_xy")
+TUM = starting("a path that we wrote", rb"(\S+ ){3}(0\.0 ){3}\S+ \S+\n")
 
 
 def rows_text(rows: Array, separator: str = ",") -> str:

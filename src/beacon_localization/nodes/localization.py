@@ -12,8 +12,7 @@ from sensor_msgs.msg import Imu, JointState, PointCloud2, Range
 from std_msgs.msg import String
 
 from ..errors import InputError
-from ..files.calibration_file import calibration_text, parse_calibration, stored_calibration
-from ..files.documents import write_keeping
+from ..files.calibration_file import parse_calibration, stored_calibration
 from ..files.site_file import read_site
 from ..localizer.estimate import Estimate, Status, position_sigma
 from ..localizer.learned import CALIBRATING_TRAVEL
@@ -25,7 +24,7 @@ from ..settings import LocalizationSettings
 from .broadcaster import Broadcaster
 from .mounts import follow_static_transforms
 from .outputs import Outputs
-from .services import offer
+from .services import offer, save_calibration
 from .shell import LATCHED, SILENT_SECONDS, Shell, spin
 
 
@@ -161,9 +160,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
             raise InputError("start the node with the parameter calibration, the file to write")
         if localizer.tracker.travel < CALIBRATING_TRAVEL or localizer.tracker.lost:
             raise InputError("nothing sound has been learned yet; drive a lap first")
-        return write_keeping(
-            Path(self.settings.calibration).expanduser(), calibration_text(localizer.learned())
-        )
+        return save_calibration(self.settings.calibration, localizer.learned())
 
 
 def main() -> None:

@@ -3,7 +3,6 @@
 import math
 import time
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,14 +12,13 @@ from std_msgs.msg import String
 from ..calibration.range_table import fit_table
 from ..errors import InputError
 from ..files.calibration_file import calibration_text, stored_calibration
-from ..files.documents import write_keeping
 from ..messages.fields import Message, set_header
 from ..pipeline.ranges import Corrector, RangeStage
 from ..record import Calibration
 from ..settings import RangeSettings
 from ..site import IdMatcher
 from .discovery import Discovery
-from .services import offer
+from .services import offer, save_calibration
 from .shell import LATCHED, Shell, spin
 
 COLLECT_SECONDS = 5.0
@@ -105,7 +103,7 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         record: Calibration = replace(
             stored, ranges=new.ranges, beacons=stored.beacons | new.beacons
         )
-        note = write_keeping(Path(self.settings.calibration).expanduser(), calibration_text(record))
+        note = save_calibration(self.settings.calibration, record)
         self._stage.corrector = Corrector(record)
         self._publish_record()
         result = f"scale {new.ranges.scale:.4f}, offset {new.ranges.offset:+.3f} m"
