@@ -37,6 +37,7 @@ setup(
         "opencv-python-headless>=4.6",
         "rosbags>=0.11,<0.12",
         "mcap>=1.2",
+        "zstandard>=0.19",
         "typer>=0.15",
         "tqdm>=4.60",
         "matplotlib>=3.6",

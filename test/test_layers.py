@@ -19,7 +19,7 @@ LAYERS = [
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 FILES = [file for file in sorted(SOURCE.rglob("*.py")) if file.name != "__init__.py"]
-OFFLINE = {"rosbags", "mcap", "typer", "tqdm", "matplotlib"}
+OFFLINE = {"rosbags", "mcap", "zstandard", "typer", "tqdm", "matplotlib"}
 
 
 def imports(file):

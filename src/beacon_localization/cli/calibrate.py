@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from ..calibration.range_table import TableFit, fit_table
 from ..calibration.smoother import smooth
 from ..errors import InputError
+from ..files.bag_parts import is_bag
 from ..files.calibration_file import calibration_text
 from ..files.documents import naming, write_keeping, write_whole
 from ..files.outputs import CALIBRATION, check_outputs, picture
@@ -48,10 +49,10 @@ def calibrate(
 ) -> None:
     """Fit the radios to a tape-measure table, or every sensor to a drive."""
     check_outputs({out: CALIBRATION})
-    if common.is_bag(source):
-        localizer = common.localize(
-            source, site, params, calibration, msg, namespace
-        ).stage.localizer
+    if is_bag(source):
+        playback = common.localize(source, site, params, calibration, msg, namespace)
+        common.print_notices(playback.bag)
+        localizer = playback.stage.localizer
         if not localizer.started or localizer.tracker.travel < CALIBRATING_TRAVEL:
             raise InputError(
                 f"{source}: the robot hardly moves, so nothing can be learned; drive a lap"

@@ -20,7 +20,8 @@ from ..settings import LocalizationSettings, Parameters
 from ..site import Site
 
 BagPath = Annotated[
-    Path, typer.Argument(metavar="BAG", help="A bag's folder, or an .mcap or .db3 file.")
+    Path,
+    typer.Argument(metavar="BAG", help="A bag's folder, or an .mcap or .db3 file, also .zstd."),
 ]
 SitePath = Annotated[Path | None, typer.Option("--site", help="The site file.")]
 ParamsPath = Annotated[
@@ -88,8 +89,10 @@ def play(playback: Playback) -> None:
         )
 
 
-def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.suffix in (".mcap", ".db3") or path.name == "metadata.yaml"
+def print_notices(bag: Bag) -> None:
+    """What could not be read."""
+    for notice in bag.notices:
+        print(f"- {notice}")
 
 
 def localize(

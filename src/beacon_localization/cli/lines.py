@@ -43,8 +43,7 @@ def lines(
     header = ",".join(("t", *LINE_FIELDS))
     write_whole(out, header + "\n" + "".join(map(rows_text, scans)))
     print(f"{sum(map(len, scans))} segments from {len(scans)} scans, in {out}")
-    for notice in source.notices:
-        print(f"- {notice}")
+    common.print_notices(source)
 
 
 def _scan_rows(

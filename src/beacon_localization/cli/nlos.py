@@ -14,6 +14,7 @@ from ..errors import InputError
 from ..estimation.gaussian import Array
 from ..estimation.least_squares import robust_sigma
 from ..estimation.perceptron import balanced_accuracy
+from ..files.bag_parts import is_bag
 from ..files.documents import naming, write_keeping
 from ..files.model_file import model_text, read_model
 from ..files.outputs import MODEL, check_outputs, csv_with
@@ -56,8 +57,9 @@ def train(
 ) -> None:
     """Train the perceptron."""
     check_outputs({out: MODEL})
-    if common.is_bag(source):
+    if is_bag(source):
         playback = common.localize(source, site, params, calibration, msg, namespace)
+        common.print_notices(playback.bag)
         (inputs, blocked), origin = (
             _from_residuals(playback),
             "labels derived from the smoother's residuals",

@@ -1,7 +1,6 @@
 """Reads MCAP and sqlite3 bags, with no ROS installed."""
 
 import re
-import tempfile
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from rosbags.interfaces import Connection, MessageDefinitionFormat
-from rosbags.rosbag2 import Reader
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from ..errors import InputError
-from .bag_salvage import salvage
+from .bag_parts import decompressed, open_parts
 from .documents import naming, read_text
 
 
@@ -34,14 +32,15 @@ class Bag:
 
     def __enter__(self) -> Self:
         with naming(self.path), ExitStack() as stack:
-            self._readers = self._open(stack)
+            self._parts = open_parts(self.path, stack, self.notices)
             self._stack = stack.pop_all()
-        connections = [connection for reader in self._readers for connection in reader.connections]
+        readers = self._parts.values()
+        connections = [connection for reader in readers for connection in reader.connections]
         self.counts: Counter[str] = Counter()
         for connection in connections:
             self.counts[connection.topic] += connection.msgcount
-        start = min(reader.start_time for reader in self._readers)
-        self.seconds = max((max(reader.end_time for reader in self._readers) - start) * 1e-9, 1e-9)
+        start = min(reader.start_time for reader in readers)
+        self.seconds = max((max(reader.end_time for reader in readers) - start) * 1e-9, 1e-9)
         self.types = {c.topic: c.msgtype for c in connections if self.counts[c.topic]}
         return self
 
@@ -66,46 +65,13 @@ class Bag:
             ", ".join(f"{topic} ({kind})" for topic, kind in sorted(self.types.items())) or "none"
         )
 
-    def _open(self, stack: ExitStack) -> list[Reader]:
-        self.path.stat()
-        path = self.path.parent if self.path.name == "metadata.yaml" else self.path
-        try:
-            return [stack.enter_context(Reader(path))]
-        except Exception as error:  # A damaged file can fail anywhere in its parser.
-            cause = error
-        files = [
-            file
-            for file in ([path] if path.is_file() else path.iterdir())
-            if file.suffix in (".mcap", ".db3")
-        ]
-        if not files:
-            raise InputError("this is not a ROS 2 bag: there is no .mcap or .db3 file")
-        if path.is_dir():
-            state = "damaged or does not match" if (path / "metadata.yaml").exists() else "missing"
-            self.notices.append(f"metadata.yaml is {state}, so the bag's files are read directly")
-        readers = []
-        for file in sorted(files, key=lambda file: [*map(int, re.findall(r"\d+", file.stem))]):
-            try:
-                readers.append(stack.enter_context(Reader(file)))
-            except Exception:
-                scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                saved = salvage(file, scratch / f"saved{file.suffix}")
-                self.notices.append(
-                    f"{file.name} is cut off or damaged; {saved} messages are readable"
-                )
-                if saved:
-                    readers.append(stack.enter_context(Reader(scratch / f"saved{file.suffix}")))
-        if not readers:
-            raise InputError(f"no message can be read: {cause}")
-        return readers
-
     def _raw(self, topics: Collection[str]) -> Iterator[tuple[Connection, int, bytes]]:
-        for reader in self._readers:
+        for name, reader in self._parts.items():
             wanted = [connection for connection in reader.connections if connection.topic in topics]
             try:
                 yield from reader.messages(wanted) if wanted else ()
             except Exception as error:
-                self.notices.append(f"the bag is damaged, and is used up to that point: {error}")
+                self.notices.append(f"{name} is damaged, and is used up to that point: {error}")
 
     def _decode(self, connection: Connection, data: bytes) -> Any:
         key = (connection.msgtype, connection.msgdef.data)
@@ -113,7 +79,7 @@ class Bag:
             self._decoders[key] = self._typestores(connection)
         for store in self._decoders[key]:
             try:
-                return store.deserialize_cdr(data, connection.msgtype)
+                return store.deserialize_cdr(decompressed(data), connection.msgtype)
             except Exception:
                 continue
         return None
