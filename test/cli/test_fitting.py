@@ -67,6 +67,28 @@ def test_columns_in_different_units_are_refused(tmp_path):
         calibrate(tmp_path, [(1, 1020, ""), (2, 2030, "")])
 
 
+@pytest.mark.parametrize(
+    ("unit", "per_metre", "distances", "offset"),
+    [
+        ("cm", 100, (1, 2, 4, 8), 0.145),
+        ("cm", 100, (1, 2, 4, 8), 0.0),
+        ("cm", 100, (0.3, 0.6, 0.9), -0.08),
+        ("mm", 1000, (1, 2, 4, 8), 0.145),
+    ],
+)
+def test_an_unlabelled_unit_is_named(tmp_path, unit, per_metre, distances, offset):
+    rows = [(round(per_metre * d), round(per_metre * (d + offset)), "") for d in distances]
+    with pytest.raises(InputError, match=f"give --unit {unit}"):
+        calibrate(tmp_path, rows)
+    beaconloc("calibrate", tmp_path / "tape.csv", "--out", tmp_path / "c.yaml", "--unit", unit)
+    assert read_calibration(tmp_path / "c.yaml").ranges.offset == pytest.approx(offset, abs=0.006)
+
+
+def test_long_distances_in_metres_need_no_label(tmp_path):
+    fit = calibrate(tmp_path, [(d, 1.04 * d + 0.5, "") for d in (20, 60, 120, 200)]).ranges
+    assert (fit.scale, fit.offset) == pytest.approx((1.04, 0.5))
+
+
 @needs_data
 def test_the_real_radio_tables():
     assert distance_fit().rms_after < 0.07

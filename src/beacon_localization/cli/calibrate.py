@@ -8,7 +8,7 @@ import numpy as np
 import typer
 from matplotlib.figure import Figure
 
-from ..calibration.range_table import TableFit, fit_table
+from ..calibration.range_table import TableFit, fit_table, likely_unit
 from ..calibration.smoother import smooth
 from ..errors import InputError
 from ..files.bag_parts import is_bag
@@ -67,13 +67,20 @@ def calibrate(
             table = Table(source, numeric, {"beacon": beacon_column or "beacon"})
             if beacon_column and "beacon" not in table:
                 raise InputError(f"there is no column '{beacon_column}'")
-            beacons = table.texts("beacon") if "beacon" in table else [""] * len(table.rows)
+            beacons = table.texts("beacon") if "beacon" in table else [""] * len(table)
             fit = fit_table(
                 table.metres("true", true_unit or unit),
                 table.metres("measured", measured_unit or unit),
                 beacons,
             )
-        _describe(fit, len(table.rows), table.skipped)
+            stated = unit or true_unit or measured_unit or table.units["true"]
+            if not (stated or table.units["measured"]) and (likely := likely_unit(fit)) != "m":
+                raise InputError(
+                    f"the distances look like {likely}: as metres they reach "
+                    f"{fit.stations.true.max():.0f} m and err by {fit.rms_before:.1f} m; "
+                    f"give --unit {likely}, or --unit m if they are metres"
+                )
+        _describe(fit, len(table), table.skipped)
         write_whole(plot, png(_plot(fit)))
         # What a drive has taught of the wheels and camera stays.
         earlier = (

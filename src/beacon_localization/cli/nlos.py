@@ -9,6 +9,7 @@ import numpy as np
 import typer
 
 from ..calibration import blocked_links
+from ..calibration.range_table import MAX_DISTANCE, small_unit
 from ..calibration.smoother import smooth
 from ..errors import InputError
 from ..estimation.gaussian import Array
@@ -101,7 +102,7 @@ def classify(
         "blocked_given" if name.lower() == "blocked" else as_text(name) for name in table.header
     ]
     writer.writerow([*header, "blocked"])
-    for row, score in zip(table.rows, scores, strict=True):
+    for row, score in zip(table.rows(), scores, strict=True):
         cells = [
             row.text(k).replace(",", ".") if row.is_number(k) else as_text(row.text(k))
             for k in range(len(header))
@@ -118,17 +119,17 @@ def _read(
 ) -> tuple[Table, Array]:
     table = Table(source, dict(zip(("range", "rx", "first"), columns, strict=True)), others)
     ranges = table.metres("range", unit)
-    if np.nanmedian(ranges) > 300.0:
-        raise InputError("the ranges are not in metres; give --unit")
+    if (typical := float(np.nanmedian(ranges))) > MAX_DISTANCE:
+        raise InputError(f"the ranges are not in metres; give --unit, likely {small_unit(typical)}")
     return table, blocked_links.features(ranges, table.numbers("rx"), table.numbers("first"))
 
 
 def _labels(table: Table, column: str) -> Array:
     if "blocked" not in table:
         raise InputError(f"there is no column '{column}'; name it with --blocked-column")
-    for row, text in zip(table.rows, table.texts("blocked"), strict=True):
+    for line, text in zip(table.lines, table.texts("blocked"), strict=True):
         if text.lower() not in LABELS:
-            raise InputError(f"line {row.line}: {column} must be 0 or 1, not '{text[:40]}'")
+            raise InputError(f"line {line}: {column} must be 0 or 1, not '{text[:40]}'")
     return np.array([LABELS[text.lower()] for text in table.texts("blocked")])
 
 

@@ -32,9 +32,9 @@ def naming(place: object) -> Iterator[None]:
         raise InputError(f"{place}: this is not UTF-8 text; save it as UTF-8") from None
 
 
-def read_text(path: Path, limit: int = MAX_BYTES) -> str:
-    if path.stat().st_size > limit:
-        raise InputError(f"the file is over the limit of {limit // 10**6} MB")
+def read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
     return path.read_text(encoding="utf-8-sig")
 
 

@@ -1,61 +1,32 @@
 """Tables as people save them: any separator, a title above the header, blank and summary rows."""
 
-import csv
-import io
 import re
-from collections.abc import Mapping, Sequence
+from array import array
+from collections.abc import Iterator, Mapping
+from itertools import dropwhile, islice
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
 from ..settings import METRES_PER_UNIT
-from .documents import read_text
+from .rows import NUMBER, Row, Rows
+from .summary_rows import Readings
 
-MAX_BYTES = 200_000_000
-NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
-THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 MISSING = ("", "-", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf")
-SUMMARY = re.compile(
-    r"\b(mean|average|avg|median|std|stdev|sd|deviation|sum|total|totals|min|max|count|summary)\b",
-    re.IGNORECASE,
-)
-HEADING = re.compile(r"(.*?)(?:[\s_]*[(\[]\s*(\w+)\s*[)\]]|[\s_]+(m|cm|mm|dbm))?", re.DOTALL)
+BARE_UNITS = "m|cm|mm|dbm|s|ms|us|ns|rad|deg"
+HEADING = re.compile(rf"(.*?)(?:[\s_]*[(\[]\s*([\w°]*)\s*[)\]]|[\s_/]+({BARE_UNITS}))?", re.DOTALL)
+HEADER_ROWS = 100
+"""How far down the header is looked for, below titles and remarks."""
+BATCH_ROWS = 500
+"""Few enough that a batch's rows are freed before the garbage collector has to trace them."""
 
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-    def text(self, column: int) -> str:
-        return self.cells[column] if column < len(self.cells) else ""
-
-    def is_number(self, column: int) -> bool:
-        return NUMBER.fullmatch(self.text(column).replace("−", "-")) is not None
-
-    def number(self, column: int) -> float:
-        """NaN where the cell says that there is no value."""
-        if self.is_number(column):
-            return float(self.text(column).replace("−", "-").replace(",", "."))
-        if self.text(column).lower() in MISSING:
-            return np.nan
-        raise InputError(f"line {self.line}: '{self.text(column)[:40]}' is not a number")
-
-
-def read_rows(path: Path) -> list[Row]:
-    """The rows that hold anything. The separator is the one that most lines have."""
-    text = read_text(path, MAX_BYTES)
-    lines = [line for line in text[:200_000].splitlines() if line.strip() and line[0] != "#"]
-    # A comma may be a decimal one, so any other separator comes first.
-    common = [mark for mark in ";\t|," if sum(mark in line for line in lines) > len(lines) / 2]
-    reader = csv.reader(io.StringIO(text), delimiter=(common or [" "])[0], skipinitialspace=True)
-    try:
-        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error as error:
-        raise InputError(f"line {reader.line_num}: {error}") from None
-    return [row for row in rows if any(row.cells)]
+# These search a column's text, in which each cell is a line.
+NO_NUMBER = re.compile(rf"^(?!(?:{NUMBER.pattern})$).*$", re.MULTILINE | re.ASCII)
+THOUSANDS = re.compile(r"^[+−-]?[1-9]\d{0,2}[.,]\d{3}$", re.MULTILINE)
+THOUSANDS_COMMA = re.compile(r"^[+−-]?[1-9]\d{0,2},\d{3}$", re.MULTILINE)
+DECIMALS = re.compile(r"[.,](\d\d?|\d{4,})$", re.MULTILINE)
 
 
 def as_text(cell: str) -> str:
@@ -63,97 +34,137 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if len(cell) > 1 and cell[0] in "=+-@\t\r" else cell
 
 
-def _name_and_unit(heading: str) -> tuple[str, str]:
+def name_and_unit(heading: str) -> tuple[str, str]:
     found = HEADING.fullmatch(heading.lower().lstrip("#").strip())
     assert found
     return re.sub(r"[\s_-]+", "_", found[1]), found[2] or found[3] or ""
 
 
 class Table:
-    """The rows under the header that has the `numeric` columns. Both map our names to the
-    user's.
+    """The rows under the header that has the `numeric` columns. Both map our names to the user's.
+
+    Only these columns are kept, as batches of text with a cell on each line. That takes about as
+    much memory as the file, where a string for each cell would take ten times as much.
     """
 
-    def __init__(self, path: Path, numeric: Mapping[str, str], others: Mapping[str, str]) -> None:
-        rows = read_rows(path)
-        wanted = {key: _name_and_unit(name)[0] for key, name in {**numeric, **others}.items()}
-        start = self._find_header(rows, [wanted[key] for key in numeric])
-        self.header = rows[start].cells
-        names, units = zip(*map(_name_and_unit, self.header), strict=True)
+    def __init__(
+        self,
+        source: Path | Rows,
+        numeric: Mapping[str, str],
+        others: Mapping[str, str],
+        header: Row | None = None,
+    ) -> None:
+        """`header` is for a caller that has found it, or that knows the columns without one."""
+        self._rows = source if isinstance(source, Rows) else Rows(source)
+        wanted = {key: name_and_unit(name)[0] for key, name in {**numeric, **others}.items()}
+        self._start, self.header = header or _find_header(self._rows, [wanted[k] for k in numeric])
+        names, units = zip(*map(name_and_unit, self.header), strict=True)
         for name in wanted.values():
             if names.count(name) > 1:
-                raise InputError(f"line {rows[start].line}: two columns are called '{name}'")
+                raise InputError(f"line {self._start}: two columns are called '{name}'")
         self._columns = {key: names.index(name) for key, name in wanted.items() if name in names}
         self.units = {key: units[column] for key, column in self._columns.items()}
-        measured = [self._columns[key] for key in numeric]
-        self.rows = [row for row in rows[start + 1 :] if self._is_data(row, measured)]
-        self.skipped = len(rows) - start - 1 - len(self.rows)
-        for row in self.rows:
-            if any(row.cells[len(names) :]):
-                raise InputError(
-                    f"line {row.line} has more cells than the header; if its decimals have commas, "
-                    "save the table with semicolons between cells"
-                )
-        if not self.rows:
+        self._measured = [self._columns[key] for key in numeric]
+        self.lines = array("I")
+        self._batches: dict[str, list[str]] = {key: [] for key in self._columns}
+        readings, rows = self._read()
+        while batch := list(islice(rows, BATCH_ROWS)):
+            self._keep(batch)
+        self.skipped = readings.skipped
+        if not self.lines:
             raise InputError("there are no rows of numbers under the header")
 
     def __contains__(self, key: str) -> bool:
         return key in self._columns
 
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def rows(self) -> Iterator[Row]:
+        """With all their cells."""
+        return self._read()[1]
+
     def texts(self, key: str) -> list[str]:
-        return [row.text(self._columns[key]) for row in self.rows]
+        shared: dict[str, str] = {}  # An id that repeats is stored once.
+        return [
+            shared.setdefault(cell, cell)
+            for batch in self._batches[key]
+            for cell in batch.split("\n")
+        ]
 
     def numbers(self, key: str) -> Array:
-        column = self._columns[key]
-        marked = [row for row in self.rows if re.search("[.,]", row.text(column))]
-        commas = [row for row in marked if "," in row.text(column)]
-        if 0 < len(commas) < len(marked) and all(
-            THOUSANDS.fullmatch(r.text(column)) for r in commas
-        ):
-            raise InputError(
-                f"line {commas[0].line}: the comma in '{commas[0].text(column)}' could mark "
-                "thousands or decimals; save the numbers with no thousands separator"
-            )
-        return np.array([row.number(column) for row in self.rows])
+        """NaN where the cell says that there is no value."""
+        batches = self._batches[key]
+        commas = sum(batch.count(",") for batch in batches)
+        if commas and any("." in batch for batch in batches):
+            grouped = sum(len(THOUSANDS_COMMA.findall(batch)) for batch in batches)
+            if grouped == commas and (found := self._first(key, THOUSANDS_COMMA)):
+                raise InputError(
+                    f"line {found[0]}: the comma in '{found[1]}' could mark "
+                    "thousands or decimals; save the numbers with no thousands separator"
+                )
+        return np.concatenate([self._parse(text, number) for number, text in enumerate(batches)])
 
     def metres(self, key: str, unit: str | None) -> Array:
         """`unit` overrules the header's."""
         unit = (unit or self.units[key] or "m").lower()
         if unit not in METRES_PER_UNIT:
             raise InputError(unknown_name("unit", unit, METRES_PER_UNIT))
-        column = self._columns[key]
-        grouped = [row for row in self.rows if THOUSANDS.fullmatch(row.text(column))]
-        if (
-            unit == "mm"
-            and grouped
-            and not any(re.search(r"[.,](\d\d?|\d{4,})$", t) for t in self.texts(key))
-        ):
+        if unit == "mm" and not self._first(key, DECIMALS) and (at := self._first(key, THOUSANDS)):
             raise InputError(
-                f"line {grouped[0].line}: '{grouped[0].text(column)}' mm could have a thousands "
+                f"line {at[0]}: '{at[1]}' mm could have a thousands "
                 "separator or decimals; save the numbers with no thousands separator"
             )
         return self.numbers(key) * METRES_PER_UNIT[unit]
 
-    def _is_data(self, row: Row, measured: Sequence[int]) -> bool:
-        if row.cells[0].startswith("#") or row.cells == self.header:
-            return False
-        filled = [cell for cell in row.cells if cell]
-        if SUMMARY.search(filled[0]) or any(SUMMARY.fullmatch(cell.rstrip(":")) for cell in filled):
-            return False
-        return len(filled) >= min(2, len(measured)) and any(
-            re.search(r"\d", row.text(column)) for column in measured
-        )
+    def _read(self) -> tuple[Readings, Iterator[Row]]:
+        readings = Readings(self.header, self._measured, self._columns.values())
+        return readings, readings.among(dropwhile(lambda row: row.line <= self._start, self._rows))
 
-    @staticmethod
-    def _find_header(rows: list[Row], wanted: list[str]) -> int:
-        headings = [{_name_and_unit(cell)[0] for cell in row.cells} for row in rows[:100]]
-        if not headings:
-            raise InputError("the file is empty")
-        best = max(
-            range(len(headings)), key=lambda k: (len(headings[k] & {*wanted}), len(headings[k]), -k)
-        )
-        for name in wanted:
-            if name not in headings[best]:
-                hint = unknown_name("column", name, headings[best])
-                raise InputError(f"line {rows[best].line}: {hint} (options can name other columns)")
-        return best
+    def _keep(self, batch: list[Row]) -> None:
+        width = len(self.header)
+        for line, cells in batch:
+            if len(cells) < width:
+                cells += [""] * (width - len(cells))
+            elif len(cells) > width and any(cells[width:]):
+                raise InputError(
+                    f"line {line} has more cells than the header; if its decimals have commas, "
+                    "save the table with semicolons between cells"
+                )
+            self.lines.append(line)
+        for key, column in self._columns.items():
+            texts = [cells[column].replace("\n", " ") for _, cells in batch]
+            self._batches[key].append("\n".join(texts))
+
+    def _parse(self, text: str, batch: int) -> Array:
+        def missing(found: re.Match[str]) -> str:
+            if found[0].lower() not in MISSING:
+                line = self._line(batch, found)
+                raise InputError(f"line {line}: '{found[0][:40]}' is not a number")
+            return "nan"
+
+        plain = NO_NUMBER.sub(missing, text).replace("−", "-").replace(",", ".")
+        return np.array(plain.split("\n"), float)
+
+    def _first(self, key: str, pattern: re.Pattern[str]) -> tuple[int, str] | None:
+        """The line and text of the first match in a column."""
+        for batch, text in enumerate(self._batches[key]):
+            if found := pattern.search(text):
+                return self._line(batch, found), found[0]
+        return None
+
+    def _line(self, batch: int, found: re.Match[str]) -> int:
+        return self.lines[batch * BATCH_ROWS + found.string.count("\n", 0, found.start())]
+
+
+def _find_header(rows: Rows, wanted: list[str]) -> Row:
+    top = list(islice(rows, HEADER_ROWS))
+    headings = [{name_and_unit(cell)[0] for cell in row.cells} for row in top]
+    if not top:
+        raise InputError("the file is empty")
+    best = max(range(len(top)), key=lambda k: (len(headings[k] & {*wanted}), len(headings[k]), -k))
+    for name in wanted:
+        if name not in headings[best]:
+            hint = unknown_name("column", name, headings[best])
+            raise InputError(f"line {top[best].line}: {hint} (options can name other columns)")
+    return top[best]

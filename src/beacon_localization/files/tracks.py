@@ -10,7 +10,7 @@ from ..geometry import yaw_of
 from ..scoring import Path
 from .documents import naming, write_whole
 from .outputs import csv_with, starting
-from .tables import read_rows
+from .rows import Row, Rows
 
 COLUMNS = "t,x,y,yaw,var_x,cov_xy,var_y,var_yaw,cov_x_yaw,cov_y_yaw"
 PATH_CSV = csv_with("a path that we wrote", "t", "x", "y", "yaw", "var_x", "cov_xy")
@@ -38,7 +38,7 @@ def write_tum(file: FilePath, track: Array) -> None:
 def read_track(file: FilePath) -> Array:
     """Rows of t, x, y, yaw from a TUM file, or from a table whose columns start t, x, y."""
     with naming(file):
-        table = read_rows(file)
+        table = list(Rows(file))
         titles = [row.cells for row in table if row.cells[0].lower() in ("t", "time", "stamp")]
         named = [cell.lower() for cell in titles[0]] if titles else []
         track = []
@@ -48,16 +48,16 @@ def read_track(file: FilePath) -> Array:
             if len(row.cells) < 3:
                 raise InputError(f"line {row.line}: expected t, x, y at least")
             if len(row.cells) == 8 and "yaw" not in named:
-                yaw = yaw_of(*(row.number(column) for column in range(4, 8)))
+                yaw = yaw_of(*(_number(row, column) for column in range(4, 8)))
             else:
                 column = (
                     named.index("yaw") if "yaw" in named else 3 if not named else len(row.cells)
                 )
-                yaw = row.number(column) if row.is_number(column) else np.nan
+                yaw = _number(row, column) if row.is_number(column) else np.nan
             x, y = (
                 named.index(axis) if axis in named else k for k, axis in enumerate("xy", start=1)
             )
-            track.append((row.number(0), row.number(x), row.number(y), yaw))
+            track.append((_number(row, 0), _number(row, x), _number(row, y), yaw))
         poses = np.reshape(track, (-1, 4))
         poses = poses[np.isfinite(poses[:, :3]).all(axis=1)]
         if len(poses) < 2:
@@ -65,3 +65,8 @@ def read_track(file: FilePath) -> Array:
         if not np.nan_to_num(poses[:, 3]).any():  # A position-only truth, padded to fit the format.
             poses[:, 3] = np.nan
         return poses[np.argsort(poses[:, 0], kind="stable")]
+
+
+def _number(row: Row, column: int) -> float:
+    text = row.text(column).replace("−", "-").replace(",", ".")
+    return float(text) if row.is_number(column) else np.nan
