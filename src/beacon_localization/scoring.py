@@ -11,7 +11,12 @@ from .geometry import Pose
 
 CHI_SQUARE_95 = 5.991
 """For two dimensions."""
-MAX_TRUTH_GAP = 0.5
+MAX_GAP = 0.5
+"""Seconds. Nothing is interpolated across a longer silence: the robot may have turned in it."""
+MAX_DENSE_PERIOD = 0.3
+"""Seconds. Between rarer samples, a truth's straight line cuts corners by centimetres."""
+GAP_PERIODS = 2.5
+"""What is sparse has a gap where more than one sample in a row is missing."""
 
 
 class Stamped(Protocol):
@@ -53,13 +58,45 @@ def interpolate(track: Array, stamps: Array) -> Array:
 
 
 def errors(path: Path, truth: Array, start: float = -math.inf) -> Path:
-    """The path less the truth, from `start` on and where the truth has no gap."""
-    after = np.searchsorted(truth[:, 0], path.stamps).clip(1, len(truth) - 1)
-    known = (path.stamps >= max(start, truth[0, 0])) & (path.stamps <= truth[-1, 0])
-    known &= truth[after, 0] - truth[after - 1, 0] < MAX_TRUTH_GAP
+    """The path less the truth, from `start` on and where neither has a gap.
+
+    A dense truth is interpolated at the path's stamps, and the path at a sparse truth's.
+    """
+    if _period(truth[:, 0]) > max(MAX_DENSE_PERIOD, _period(path.stamps)):
+        # Time goes back where a bag loops, and each pass is scored.
+        cuts = np.flatnonzero(np.diff(path.stamps) < 0) + 1
+        passes = map(Path, *(np.split(column, cuts) for column in path))
+        resampled = [_resampled(one, truth[:, 0]) for one in passes]
+        path = Path(*map(np.concatenate, zip(*resampled, strict=True)))
+        known = path.stamps >= start
+    else:
+        known = (path.stamps >= start) & _covered(path.stamps, truth[:, 0])
     error = path.poses[known] - interpolate(truth, path.stamps[known])
     error[:, 2] = wrap(error[:, 2])
     return Path(path.stamps[known], error, path.covariances[known])
+
+
+def _period(stamps: Array) -> float:
+    steps = np.diff(stamps)
+    return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
+
+
+def _covered(stamps: Array, samples: Array) -> Array:
+    """Which stamps lie between two samples with no gap between them."""
+    gap = GAP_PERIODS * period if (period := _period(samples)) > MAX_DENSE_PERIOD else MAX_GAP
+    after = np.searchsorted(samples, stamps).clip(1, len(samples) - 1)
+    inside = (stamps >= samples[0]) & (stamps <= samples[-1])
+    return inside & (samples[after] - samples[after - 1] < gap)
+
+
+def _resampled(path: Path, stamps: Array) -> Path:
+    """The path at those of the stamps that it covers."""
+    if not len(path.stamps):
+        return path
+    stamps = stamps[_covered(stamps, path.stamps)]
+    spreads = [np.interp(stamps, path.stamps, entry) for entry in path.covariances.reshape(-1, 9).T]
+    poses = interpolate(np.column_stack([path.stamps, path.poses]), stamps)
+    return Path(stamps, poses, np.column_stack(spreads).reshape(-1, 3, 3))
 
 
 def position_nees(error: Path) -> Array:

@@ -34,7 +34,7 @@ def replay(
     estimator: common.Estimator = None,
     sensors: common.Sensors = None,
     truth: Annotated[
-        FilePath | None, typer.Option(help="The true path, as TUM or t,x,y,yaw.")
+        FilePath | None, typer.Option(help="The true path, as TUM or a table with t, x, y and yaw.")
     ] = None,
     score_from: Annotated[
         float, typer.Option(help="Seconds at the start that are not scored.")

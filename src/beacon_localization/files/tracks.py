@@ -1,20 +1,48 @@
 """Paths as CSV and as TUM files, printed without loss."""
 
+import math
+import re
+from itertools import islice
 from pathlib import Path as FilePath
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
 from ..geometry import yaw_of
 from ..scoring import Path
 from .documents import naming, write_whole
 from .outputs import csv_with, starting
 from .rows import Row, Rows
+from .tables import HEADER_ROWS, Table, name_and_unit
 
 COLUMNS = "t,x,y,yaw,var_x,cov_xy,var_y,var_yaw,cov_x_yaw,cov_y_yaw"
 PATH_CSV = csv_with("a path that we wrote", "t", "x", "y", "yaw", "var_x", "cov_xy")
 TUM = starting("a path that we wrote", rb"(\S+ ){3}(0\.0 ){3}\S+ \S+\n")
+
+QUATERNION = ("qx", "qy", "qz", "qw")
+POSITION = r"(t|p_?|p_rs_r_|gt_|true_|(.*_)?(pos|pose|position|translation)_)?"
+ROTATION = r"(.*_)?(quat|quaternion|orientation|rot|rotation)_"
+HEADINGS = {
+    "t": r"(.*header_)?(time_?)?stamp(_secs?)?|t|ts|%?time|secs?|seconds",
+    "nanoseconds": r"(.*stamp_)?(nanosec|nsecs?)",
+    "x": f"{POSITION}x",
+    "y": f"{POSITION}y",
+    "yaw": f"({POSITION}|{ROTATION})(yaw|theta|heading|psi|θ)",
+    **{part: f"(q_?|q_rs_|{ROTATION}){part[1]}" for part in QUATERNION},
+}
+"""What each column of a true path may be called, also by rostopic, PlotJuggler and EuRoC."""
+UNNAMED = {3: "t x y", 4: "t x y yaw", 8: "t x y z qx qy qz qw"}
+"""The columns of a file with no header, by their number."""
+PER_SECOND = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
+PER_RADIAN = {
+    **dict.fromkeys(("rad", "radians"), 1.0),
+    **dict.fromkeys(("deg", "degrees", "°"), math.degrees(1.0)),
+}
+MAX_STAMP = 1e11
+"""Seconds, in the year 5138. A larger stamp is Unix time in a smaller unit."""
+MAX_YAW_RATE = 6.0
+"""Radians a second. No robot keeps turning this fast, and nearly all do in degrees."""
 
 
 def rows_text(rows: Array, separator: str = ",") -> str:
@@ -36,37 +64,86 @@ def write_tum(file: FilePath, track: Array) -> None:
 
 
 def read_track(file: FilePath) -> Array:
-    """Rows of t, x, y, yaw from a TUM file, or from a table whose columns start t, x, y."""
+    """Rows of t, x, y, yaw from a TUM file or a table. The yaw is NaN where it has none."""
     with naming(file):
-        table = list(Rows(file))
-        titles = [row.cells for row in table if row.cells[0].lower() in ("t", "time", "stamp")]
-        named = [cell.lower() for cell in titles[0]] if titles else []
-        track = []
-        for row in table:
-            if not row.is_number(0):
-                continue
-            if len(row.cells) < 3:
-                raise InputError(f"line {row.line}: expected t, x, y at least")
-            if len(row.cells) == 8 and "yaw" not in named:
-                yaw = yaw_of(*(_number(row, column) for column in range(4, 8)))
-            else:
-                column = (
-                    named.index("yaw") if "yaw" in named else 3 if not named else len(row.cells)
-                )
-                yaw = _number(row, column) if row.is_number(column) else np.nan
-            x, y = (
-                named.index(axis) if axis in named else k for k, axis in enumerate("xy", start=1)
-            )
-            track.append((_number(row, 0), _number(row, x), _number(row, y), yaw))
-        poses = np.reshape(track, (-1, 4))
+        rows = Rows(file)
+        header = _header(rows)
+        names = _columns(header)
+        table = Table(rows, {key: names.pop(key) for key in "txy"}, names, header)
+        poses = np.column_stack(
+            [_seconds(table), table.metres("x", None), table.metres("y", None), _yaws(table)]
+        )
         poses = poses[np.isfinite(poses[:, :3]).all(axis=1)]
         if len(poses) < 2:
-            raise InputError("expected rows of 't x y z qx qy qz qw', or of 't, x, y, yaw'")
+            raise InputError("a path needs two rows at least")
+        poses = poses[np.argsort(poses[:, 0], kind="stable")]
         if not np.nan_to_num(poses[:, 3]).any():  # A position-only truth, padded to fit the format.
             poses[:, 3] = np.nan
-        return poses[np.argsort(poses[:, 0], kind="stable")]
+        elif "yaw" in table and not table.units["yaw"] and _look_like_degrees(poses):
+            raise InputError("the yaw looks like degrees; head it 'yaw (deg)', or else 'yaw (rad)'")
+        return poses
 
 
-def _number(row: Row, column: int) -> float:
-    text = row.text(column).replace("−", "-").replace(",", ".")
-    return float(text) if row.is_number(column) else np.nan
+def _columns(header: Row) -> dict[str, str]:
+    """The headings that mean something to us. Of two stamps, a message's own is the better."""
+    found: dict[str, str] = {}
+    for heading in sorted(header.cells, key=lambda cell: "stamp" not in cell.lower()):
+        name = re.sub(r"[./]", "_", name_and_unit(heading)[0])
+        for key, pattern in HEADINGS.items():
+            if re.fullmatch(pattern, name) and (key not in found or name == key != "t"):
+                found[key] = heading
+    return found
+
+
+def _header(rows: Rows) -> Row:
+    """The row that names t, x and y; for a file of bare numbers, one that stands in for it."""
+    top = list(islice(rows, HEADER_ROWS))
+    first = next((row for row in top if sum(map(row.is_number, range(len(row.cells)))) > 2), None)
+    if first is None:
+        raise InputError("expected rows of 't x y z qx qy qz qw', or of 't, x, y, yaw'")
+    width, unnamed = max(k for k, cell in enumerate(first.cells, 1) if cell), ""
+    for line, cells in reversed([row for row in top if row.line < first.line]):
+        comment = cells[0].startswith("#")
+        if rows.separator == " " or (comment and len(cells) == 1):
+            # A comment need not use the rows' separator, and a space may stand before a unit.
+            cells = re.findall(r"[^\s#,]+(?:\s+[(\[].*?[)\]])?", " ".join(cells))
+        absent = [key for key in "txy" if key not in _columns(Row(line, cells))]
+        if not absent and (len(cells) >= width or not comment):
+            return Row(line, cells)
+        if absent and not comment and len(cells) == width and all(cells[1:]):
+            unnamed = f"line {line}: there is no column '{absent[0]}'"
+    if unnamed:
+        raise InputError(unnamed)
+    if width not in UNNAMED:
+        raise InputError(f"line {first.line}: {width} columns need a header that names t, x and y")
+    return Row(first.line - 1, UNNAMED[width].split())
+
+
+def _in_unit(table: Table, key: str, units: dict[str, float]) -> Array:
+    """The first of the units is the default."""
+    if (unit := table.units[key] or next(iter(units))) not in units:
+        raise InputError(unknown_name("unit", unit, units))
+    return table.numbers(key) / units[unit]
+
+
+def _seconds(table: Table) -> Array:
+    stamps = _in_unit(table, "t", PER_SECOND)
+    while not table.units["t"] and stamps[np.isfinite(stamps)].max(initial=0.0) > MAX_STAMP:
+        stamps /= 1e3
+    return stamps + table.numbers("nanoseconds") / 1e9 if "nanoseconds" in table else stamps
+
+
+def _yaws(table: Table) -> Array:
+    if "yaw" in table:
+        return _in_unit(table, "yaw", PER_RADIAN)
+    if "qz" in table and "qw" in table:  # A planar pose may leave out qx and qy.
+        parts = [table.numbers(q) if q in table else np.zeros(len(table)) for q in QUATERNION]
+        return np.fromiter(map(yaw_of, *parts), float)
+    return np.full(len(table), np.nan)
+
+
+def _look_like_degrees(poses: Array) -> bool:
+    """Radians may pass 2π too, where they are not wrapped, but then they change slowly."""
+    stamps, yaws = poses[np.isfinite(poses[:, 3])][:, [0, 3]].T
+    too_fast = np.abs(np.diff(yaws)) > MAX_YAW_RATE * np.diff(stamps)
+    return bool(np.abs(yaws).max() > math.tau + 0.01 and too_fast.sum() > 0.05 * len(too_fast))
