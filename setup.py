@@ -4,15 +4,15 @@ from setuptools import find_packages, setup
 
 NAME = "beacon_localization"
 EXECUTABLES = {
-    "range_calibration": "nodes.range_calibration",
-    "line_extraction": "nodes.line_extraction",
-    "marker_detection": "nodes.marker_detection",
-    "localization": "nodes.localization",
-    "all_in_one": "nodes.all_in_one",
-    "simulated_beacons": "simulation.beacon_node",
-    "simulated_driver": "simulation.driver_node",
-    "gazebo_bridge": "simulation.bridge_node",
-    "beaconloc": "cli.app",
+    "range_calibration": "range_calibration",
+    "line_extraction": "line_extraction",
+    "marker_detection": "marker_detection",
+    "localization": "localization",
+    "all_in_one": "all_in_one",
+    "simulated_beacons": "beacon_node",
+    "simulated_driver": "driver_node",
+    "gazebo_bridge": "bridge_node",
+    "beaconloc": "app",
 }
 
 setup(
@@ -49,7 +49,7 @@ setup(
     },
     entry_points={
         "console_scripts": [
-            f"{name} = {NAME}.{module}:main" for name, module in EXECUTABLES.items()
+            f"{name} = {NAME}.programs:{function}" for name, function in EXECUTABLES.items()
         ]
     },
 )

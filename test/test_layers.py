@@ -8,14 +8,14 @@ from support.paths import ROOT
 
 SOURCE = ROOT / "src/beacon_localization"
 LAYERS = [
-    {"errors", "estimation"},
+    {"errors", "estimation", "interrupts"},
     {"geometry", "site", "events", "record", "settings", "scoring", "image_limit"},
     {"models", "perception"},
     {"localizer"},
     {"calibration"},
     {"messages"},
     {"files", "pipeline"},
-    {"nodes", "simulation", "cli"},
+    {"nodes", "simulation", "cli", "programs"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
 FILES = [file for file in sorted(SOURCE.rglob("*.py")) if file.name != "__init__.py"]

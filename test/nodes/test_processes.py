@@ -25,16 +25,6 @@ def between(trip, start, end):
     return [event for event in trip.events if start < event.stamp - EPOCH <= end]
 
 
-def play_in_step(robot, events, patience=0.05):
-    """Wait for the node at each odometry stamp, so that this holds on a machine of any speed."""
-    for event in events:
-        robot.send(event)
-        for _ in range(round(patience / 0.005) if isinstance(event, Odometry) else 0):
-            robot.graph.spin(0.005)
-            if robot.poses and stamp_of(robot.poses[-1]) > event.stamp - 1e-3:
-                break
-
-
 def is_up(graph, *nodes):
     graph.heard["/diagnostics"].clear()
     graph.until(lambda: all(graph.latest(node) for node in nodes), 60.0)
@@ -50,7 +40,7 @@ def test_case_32_killed_nodes_are_restarted_and_find_the_pose(graph, site):
         with running("range_calibration"), running("localization", f"site:={site}"):
             is_up(graph, "range_calibration", "localization")
             robot.flags.clear()
-            play_in_step(robot, between(trip, start, start + 12))
+            robot.play_in_step(between(trip, start, start + 12))
             graph.until(lambda: robot.flags and robot.flags[-1].data)
     assert_near(robot.pose(), trip)
 
@@ -92,13 +82,13 @@ def test_case_25_a_burst_leaves_no_backlog(graph, site):
     robot.qos = qos_profile_sensor_data
     with running("all_in_one", f"site:={site}") as process:
         is_up(graph, "localization")
-        play_in_step(robot, between(trip, 0, 10))
+        robot.play_in_step(between(trip, 0, 10))
         before, answered = megabytes(process), len(robot.poses)
         process.send_signal(signal.SIGSTOP)
         for event in between(trip, 10, 40):
             robot.send(event)
         process.send_signal(signal.SIGCONT)
-        play_in_step(robot, between(trip, 40, 50))
+        robot.play_in_step(between(trip, 40, 50))
         graph.until(lambda: stamp_of(robot.poses[-1]) == pytest.approx(EPOCH + 50, abs=1e-3))
         assert megabytes(process) < before + 30
     assert sum(stamp_of(pose) <= EPOCH + 40 for pose in robot.poses[answered:]) < 300

@@ -27,6 +27,7 @@ from beacon_localization.nodes.range_calibration import RangeCalibrationNode
 from beacon_localization.nodes.shell import LATCHED
 
 SHIFTED = Pose(5.0, -2.0, 1.0)
+PAUSE_SECONDS = 20.0
 SHARED = {"calibration", "use_sim_time"}
 
 
@@ -84,6 +85,21 @@ class Robot:
             if isinstance(event, Odometry):
                 self.graph.drain()
         self.graph.spin(0.2)
+
+    def play_in_step(self, events):
+        """For nodes in other processes: wait for the pose at each odometry stamp.
+
+        A node that answered the last one is given time to sit out a pause. One that has no fix
+        yet sends nothing, and is given only what a robot would give it.
+        """
+        answered = False
+        for event in events:
+            self.send(event)
+            if isinstance(event, Odometry):
+                answered = self.graph.spin(
+                    PAUSE_SECONDS if answered else 0.05,
+                    lambda at=event.stamp: self.poses and stamp_of(self.poses[-1]) > at - 1e-3,
+                )
 
     def tick(self, stamp):
         self.graph.publish("/clock", Clock(clock=Time(nanoseconds=round(stamp * 1e9)).to_msg()))

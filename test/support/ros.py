@@ -16,6 +16,9 @@ from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
+LONGEST_TURN = 0.01
+"""Seconds. A turn of the executor that takes longer has been paused."""
+
 
 @contextlib.contextmanager
 def running(node, *parameters, before=()):
@@ -82,10 +85,13 @@ class Graph:
         self.until(future.done)
         return future.result()
 
-    def spin(self, seconds):
-        end = time.monotonic() + seconds
-        while time.monotonic() < end:
+    def spin(self, seconds, done=lambda: False):
+        """Time in which this process stood still does not count. Returns whether it is done."""
+        while seconds > 0 and not done():
+            start = time.monotonic()
             self.executor.spin_once(timeout_sec=0.002)
+            seconds -= min(time.monotonic() - start, LONGEST_TURN)
+        return bool(done())
 
     def drain(self):
         """Run until nothing has been ready for a moment."""

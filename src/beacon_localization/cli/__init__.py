@@ -1,3 +1,7 @@
 """The commands."""
 
-from .. import image_limit  # noqa: F401
+from ..interrupts import guard_module_run
+
+guard_module_run()
+
+from .. import image_limit  # noqa: E402, F401

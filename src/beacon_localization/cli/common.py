@@ -1,5 +1,6 @@
 """What the bag commands share: their options, and playing a bag with a progress bar."""
 
+import os
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,6 +15,7 @@ from ..files.bags import Bag
 from ..files.calibration_file import read_calibration, stored_calibration
 from ..files.parameter_file import read_parameters
 from ..files.site_file import read_site
+from ..interrupts import exit_on_interrupt, on_interrupt, shell_status
 from ..pipeline.playback import Playback
 from ..record import Calibration
 from ..settings import LocalizationSettings, Parameters
@@ -43,11 +45,23 @@ Sensors = Annotated[str | None, typer.Option(help="Any of ranges,wheels,imu,mark
 
 
 def run(app: Callable[[], object]) -> None:
+    """A wrong input ends in one message. An interrupt unwinds, so that nothing is left behind."""
+    statuses: list[int] = []
+
+    def unwind(number: int) -> None:
+        statuses.append(status := shell_status(number))
+        sys.unraisablehook = lambda _: os._exit(status)  # Raised in a finalizer, it would be lost.
+        sys.exit(status)
+
     try:
+        on_interrupt(unwind)
         app()
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
+        sys.exit(f"error: {error}")
+    finally:
+        exit_on_interrupt(__name__)
+        if statuses:  # On its way out, a library may have turned the exit into an error.
+            sys.exit(statuses[0])
 
 
 def load_parameters(

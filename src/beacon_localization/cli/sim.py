@@ -1,7 +1,6 @@
 """./run sim: a TurtleBot3 in Gazebo, scored against the truth."""
 
 import math
-import signal
 from pathlib import Path as FilePath
 from typing import Annotated, Any
 
@@ -114,7 +113,6 @@ def _print(summary: dict[str, Any], out: FilePath) -> None:
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(sim)
     common.run(lambda: app(prog_name="./run sim"))

@@ -1,6 +1,8 @@
 """beaconloc trials: seeded runs in the kinematic simulator, as Markdown tables."""
 
 import multiprocessing
+import os
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -36,6 +38,12 @@ Layout = str | Site
 """A group of families, from which the seed draws a site; or one site."""
 
 
+def _leave_interrupts_to_parent() -> None:
+    """Only the pool may end a worker: one that dies with a queue's lock would hang it."""
+    os.setpgrp()
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+
+
 def _work(job: tuple[Layout, int, Variant]) -> Result:
     layout, seed, variant = job
     return run_trial(draw_site(layout, seed) if isinstance(layout, str) else layout, seed, variant)
@@ -51,7 +59,7 @@ class Runner:
     def __call__(self, variant: Variant) -> list[Result]:
         if variant not in self._results:
             jobs = [(self._layout, seed, variant) for seed in range(self.seeds)]
-            with multiprocessing.Pool() as pool:
+            with multiprocessing.Pool(initializer=_leave_interrupts_to_parent) as pool:
                 progress = tqdm(
                     pool.imap(_work, jobs), self.name, len(jobs), leave=False, disable=None
                 )

@@ -88,6 +88,10 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self.report(summary, faults, values, failed=status is Status.LOST)
         self._outputs.pictures()
 
+    def destroy_node(self) -> None:
+        self._outputs.close()
+        super().destroy_node()
+
     def _subscribe(self) -> None:
         stage, settings, wanted = self._stage, self.settings, self.settings.sensors
         if "wheels" in wanted:

@@ -5,6 +5,7 @@ from collections import deque
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry, Path
+from rclpy.duration import Duration
 from rclpy.node import Node
 from std_msgs.msg import Bool
 from visualization_msgs.msg import MarkerArray
@@ -19,6 +20,8 @@ from . import rviz
 from .shell import LATCHED
 
 PATH_SPACING = 0.05
+FAREWELL_SECONDS = 3.5
+"""Over Fast DDS's 3 s between resends, and under the 5 s that ros2 launch gives a node to end."""
 
 
 class Outputs:
@@ -45,6 +48,11 @@ class Outputs:
         if flag != self._localized:
             self._localized = flag
             self._flags.publish(Bool(data=flag))
+
+    def close(self) -> None:
+        """Subscribers keep the last flag that they heard, so see that it is false."""
+        self.localized(False)
+        self._flags.wait_for_all_acked(Duration(seconds=FAREWELL_SECONDS))
 
     def estimate(self, estimate: Estimate) -> None:
         message, pose = self._pose, self._pose.pose.pose

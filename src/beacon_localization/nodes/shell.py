@@ -19,6 +19,7 @@ from rclpy.signals import SignalHandlerOptions
 
 from ..errors import InputError
 from ..files.parameter_file import EVERY_NAME, belongs_to_ros
+from ..interrupts import SIGNALS, on_interrupt
 from ..messages.fields import Message
 from ..settings import Settings
 
@@ -150,9 +151,8 @@ def new_executor() -> Executor:
 def spin(*factories: Callable[[], Node]) -> None:
     """Run nodes until SIGINT or SIGTERM. A wrong file or parameter ends in one message."""
     stop: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        # Only noted, since ros2 launch and the terminal may each send one, at any moment.
-        signal.signal(number, lambda received, _: stop.append(received))
+    # Only noted, since ros2 launch and the terminal may each send one, at any moment.
+    on_interrupt(stop.append)
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
         nodes = [factory() for factory in factories]
@@ -162,9 +162,13 @@ def spin(*factories: Callable[[], Node]) -> None:
     executor = new_executor()
     for node in nodes:
         executor.add_node(node)
-    while not stop:
-        executor.spin_once(timeout_sec=0.2)
-    executor.shutdown()
-    for node in nodes:
-        node.destroy_node()
-    rclpy.shutdown()
+    try:
+        while not stop:
+            executor.spin_once(timeout_sec=0.2)
+    finally:
+        for number in SIGNALS:  # Python drops its handlers as it exits, and keeps this.
+            signal.signal(number, signal.SIG_IGN)
+        executor.shutdown()
+        for node in nodes:
+            node.destroy_node()
+        rclpy.shutdown()

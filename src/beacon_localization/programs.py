@@ -1,0 +1,22 @@
+"""The installed executables. Each is ready for Ctrl-C before it imports its code."""
+
+from functools import partial
+from importlib import import_module
+
+from .interrupts import exit_on_interrupt
+
+
+def _run(module: str) -> None:
+    exit_on_interrupt(module)
+    import_module(f".{module}", __package__).main()
+
+
+range_calibration = partial(_run, "nodes.range_calibration")
+line_extraction = partial(_run, "nodes.line_extraction")
+marker_detection = partial(_run, "nodes.marker_detection")
+localization = partial(_run, "nodes.localization")
+all_in_one = partial(_run, "nodes.all_in_one")
+beacon_node = partial(_run, "simulation.beacon_node")
+driver_node = partial(_run, "simulation.driver_node")
+bridge_node = partial(_run, "simulation.bridge_node")
+app = partial(_run, "cli.app")
