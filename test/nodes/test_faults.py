@@ -1,6 +1,7 @@
 """Field cases as faulty messages, and what the topics and diagnostics then say."""
 
 import math
+import time
 from dataclasses import replace
 
 import pytest
@@ -13,6 +14,7 @@ from beacon_localization.events import Range
 from beacon_localization.files.site_file import site_text
 from beacon_localization.geometry import Pose
 from beacon_localization.messages.fields import stamp_of
+from beacon_localization.nodes.shell import SILENT_SECONDS
 from beacon_localization.simulation.kinematic import EPOCH
 from beacon_localization.site import Landmark, Site
 from faults import changed, with_bad_values, with_long_beacon, with_odometry_reset
@@ -130,6 +132,21 @@ def test_case_24_ranges_with_no_stamps_or_another_clock(graph, site, restamp, no
     graph.until(lambda: graph.said(notice))
     assert "notice 2" not in graph.latest("localization")
     assert_near(robot.pose(), trip)
+
+
+def test_a_stalled_node_does_not_blame_its_inputs(graph, site):
+    robot = Robot(graph, site, sensors=["ranges", "wheels"])
+    robot.play(drive(8.0).events)
+    flags = [flag.data for flag in robot.flags]
+    assert flags[-1]
+    graph.heard["/diagnostics"].clear()
+    time.sleep(SILENT_SECONDS + 1.0)  # The nodes run on this thread.
+    graph.until(lambda: graph.latest("localization") and graph.latest("range_calibration"))
+    graph.drain()
+    assert not graph.said("silent")
+    assert not graph.said("no messages")
+    assert [flag.data for flag in robot.flags] == flags
+    graph.until(lambda: graph.said("every input is silent") and not robot.flags[-1].data)
 
 
 def test_case_26_best_effort_sensors_and_a_silent_one(graph, site):

@@ -42,6 +42,7 @@ def test_case_32_killed_nodes_are_restarted_and_find_the_pose(graph, site):
             robot.flags.clear()
             robot.play_in_step(between(trip, start, start + 12))
             graph.until(lambda: robot.flags and robot.flags[-1].data)
+            graph.until(lambda end=start + 12: stamp_of(robot.poses[-1]) > EPOCH + end - 0.2)
     assert_near(robot.pose(), trip)
 
 

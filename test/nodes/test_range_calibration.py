@@ -28,7 +28,7 @@ COMMAND = [sys.executable, "-m", "beacon_localization.nodes.range_calibration", 
 def send(graph, topic, message, qos=100):
     """Repeats until the corrected ranges come, and returns them by beacon."""
     heard = graph.listen(Range, "ranges/corrected")
-    graph.spin(0.05)
+    graph.drain()
     heard.clear()
     graph.until(lambda: graph.publish(topic, message, qos) or graph.spin(0.05) or heard)
     return {one.header.frame_id: one.range for one in heard}
@@ -77,7 +77,7 @@ def test_any_type_by_field_paths(graph):
 
 
 def test_samples_are_collected_fitted_and_applied(graph, tmp_path, monkeypatch):
-    monkeypatch.setattr(range_calibration, "COLLECT_SECONDS", 60.0)
+    monkeypatch.setattr(range_calibration, "COLLECT_SECONDS", math.inf)
     node = graph.start(RangeCalibrationNode, calibration=str(tmp_path / "c.yaml"))
     assert not graph.call("range_calibration/collect").success
     for true in (1, 3.0, 5.0):

@@ -54,6 +54,9 @@ def test_sightings_stop_and_resume_with_the_link(laptop, site):
     with Graph() as graph, running("marker_detection", *camera, before=laptop):
         robot = Robot(graph, site, camera_offset=[0.0, 0.0, 0.25])
         sightings = graph.listen(PointCloud2, "sightings")
+        # Or the odometry would stop while the first image waits for the laptop's node to start.
+        graph.connect(CameraInfo, "camera/camera_info")
+        graph.connect(CompressedImage, "camera/compressed", 2)
 
         def stand_until(condition):
             deadline = time.monotonic() + 90.0
@@ -76,6 +79,7 @@ def test_sightings_stop_and_resume_with_the_link(laptop, site):
 
         ip("link set far down", laptop)
         graph.spin(0.2)
+        graph.drain()
         graph.heard["/diagnostics"].clear()
         heard, poses = len(sightings), len(robot.poses)
         # Until DDS has given the laptop up, so that it has to be discovered again.

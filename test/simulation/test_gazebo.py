@@ -63,15 +63,19 @@ def test_nothing_outlives_the_command(tmp_path, ending):
     with subprocess.Popen(
         [*SIM, "--out", tmp_path, "--sensors", "ranges,wheels"],
         env=os.environ | {"MARK": str(tmp_path)},
+        stderr=subprocess.PIPE,
+        text=True,
     ) as sim:
-        while not (tmp_path / "logs/gazebo.log").exists():
-            assert sim.poll() is None
-            time.sleep(0.2)
-        time.sleep(2.0)
+        # The bar is drawn once Gazebo sends scans. The command gives up by itself if it never does.
+        said = ""
+        while "driving" not in said:
+            said += (letter := sim.stderr.read(1))
+            assert letter, said
         assert len(running_in(tmp_path)) >= 7
         sim.send_signal(ending)
-    deadline = time.monotonic() + 10
-    while running_in(tmp_path) and time.monotonic() < deadline:
-        time.sleep(0.1)
+        assert "Traceback" not in sim.stderr.read()
+    for _ in range(100):  # Counted, not timed, so that a pause uses up only one.
+        if running_in(tmp_path):
+            time.sleep(0.1)
     assert sim.returncode != 0
     assert running_in(tmp_path) == []

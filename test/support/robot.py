@@ -85,6 +85,7 @@ class Robot:
             if isinstance(event, Odometry):
                 self.graph.drain()
         self.graph.spin(0.2)
+        self.graph.drain()
 
     def play_in_step(self, events):
         """For nodes in other processes: wait for the pose at each odometry stamp.

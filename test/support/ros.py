@@ -68,15 +68,16 @@ class Graph:
             self.probe.create_subscription(kind, topic, self.heard[topic].append, qos)
         return self.heard[topic]
 
-    def publish(self, topic, message, qos=100):
-        """The first message on a topic waits for a subscriber."""
+    def connect(self, kind, topic, qos=100):
+        """Our publisher on a topic, once it has a subscriber."""
         if topic not in self._publishers:
-            publisher = self._publishers[topic] = self.probe.create_publisher(
-                type(message), topic, qos
-            )
+            publisher = self._publishers[topic] = self.probe.create_publisher(kind, topic, qos)
             self.until(publisher.get_subscription_count)
             self.spin(0.1)
-        self._publishers[topic].publish(message)
+        return self._publishers[topic]
+
+    def publish(self, topic, message, qos=100):
+        self.connect(type(message), topic, qos).publish(message)
 
     def call(self, service):
         client = self.probe.create_client(Trigger, service)
@@ -102,10 +103,13 @@ class Graph:
                 handler.result()
 
     def until(self, condition, seconds=30.0):
-        end = time.monotonic() + seconds
+        """A pause counts for a second at most."""
+        last = time.monotonic()
         while not condition():
-            assert time.monotonic() < end, "the graph never came to the expected state"
+            assert seconds > 0, "the graph never came to the expected state"
             self.executor.spin_once(timeout_sec=0.002)
+            last, before = time.monotonic(), last
+            seconds -= min(last - before, 1.0)
 
     def latest(self, node):
         """The values in this node's newest diagnostics."""

@@ -1,7 +1,6 @@
 """Fuses ranges, wheels, markers and walls into a pose in the map."""
 
 import math
-import time
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +57,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
         status, reason = (
             (latest.status, latest.reason) if latest else (Status.STARTING, "no fix yet")
         )
-        if latest and time.monotonic() - self._published > SILENT_SECONDS:
+        if latest and self.awake() - self._published > SILENT_SECONDS:
             status, reason = Status.LOST, "every input is silent"
             self._outputs.localized(False)
         summary = f"{status}: {reason}" if reason else str(status)
@@ -149,7 +148,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
             self._outputs.estimate(estimate)
             if self._broadcaster:
                 self._broadcaster.add(estimate)
-            self._published = time.monotonic()
+            self._published = self.awake()
         if self._stage.latest is None:
             self._outputs.localized(False)
 

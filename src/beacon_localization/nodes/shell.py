@@ -30,6 +30,8 @@ SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 SILENT_SECONDS = 3.0
+TICK_SECONDS = 1.0
+"""The period of `every_second`, and so the most that a stall adds to `awake`."""
 MAX_COMPLAINTS = 100
 
 
@@ -42,14 +44,18 @@ class Shell(Node, Generic[SettingsT]):
         super().__init__(kind.node, **options)
         self.settings = self._declare(kind, adjustable)
         self._heard: dict[str, float] = {}
-        self._born = time.monotonic()
+        self._ticked, self._awake = time.monotonic(), 0.0
         self._complaints: dict[str, float] = {}
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Steady time, so that a simulator's silent clock is reported too.
-        self.create_timer(1.0, self.every_second, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def now(self) -> float:
         return self.get_clock().now().nanoseconds * 1e-9
+
+    def awake(self) -> float:
+        """Seconds that the node has run. Its own stalls are left out: it could not hear in them."""
+        return self._awake + min(time.monotonic() - self._ticked, TICK_SECONDS)
 
     def listen(
         self,
@@ -65,7 +71,7 @@ class Shell(Node, Generic[SettingsT]):
         """
 
         def receive(message: Message) -> None:
-            self._heard[topic] = time.monotonic()
+            self._heard[topic] = self.awake()
             try:
                 handle(message)
             except InputError as error:
@@ -78,12 +84,12 @@ class Shell(Node, Generic[SettingsT]):
         if text in self._complaints or len(self._complaints) < MAX_COMPLAINTS:
             if text not in self._complaints:
                 self.get_logger().warning(text)
-            self._complaints[text] = time.monotonic()
+            self._complaints[text] = self.awake()
 
     def silence(self, *topics: str) -> list[str]:
         """A sentence where none of these alternatives has been heard of late."""
-        last = max(self._heard.get(topic, self._born) for topic in topics)
-        if time.monotonic() - last < SILENT_SECONDS:
+        last = max(self._heard.get(topic, 0.0) for topic in topics)
+        if self.awake() - last < SILENT_SECONDS:
             return []
         return [f"no messages on {' or '.join(self.resolve_topic_name(topic) for topic in topics)}"]
 
@@ -93,7 +99,7 @@ class Shell(Node, Generic[SettingsT]):
     def report(
         self, summary: str, faults: list[str], values: dict[str, object], failed: bool = False
     ) -> None:
-        now = time.monotonic()
+        now = self.awake()
         faults = faults + [
             text for text, at in self._complaints.items() if now - at < SILENT_SECONDS
         ]
@@ -114,6 +120,10 @@ class Shell(Node, Generic[SettingsT]):
         message = DiagnosticArray(status=[status])
         message.header.stamp = self.get_clock().now().to_msg()
         self._diagnostics.publish(message)
+
+    def _tick(self) -> None:
+        self._awake, self._ticked = self.awake(), time.monotonic()
+        self.every_second()
 
     def _declare(self, kind: type[SettingsT], adjustable: Sequence[str]) -> SettingsT:
         own = {item.name: item for item in fields(kind)}
