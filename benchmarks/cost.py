@@ -24,7 +24,6 @@ from beacon_localization.geometry import Pose
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.models.beacon_range import BeaconRange
 from beacon_localization.models.differential_drive import DifferentialDrive
-from beacon_localization.models.viewpoint import Viewpoint
 from beacon_localization.simulation.kinematic import STEP_SECONDS, World
 from beacon_localization.simulation.layouts import draw_site
 from beacon_localization.simulation.navigator import Navigator
@@ -48,7 +47,7 @@ def steps() -> None:
 def compare_steps(size: int) -> None:
     """A prediction and a range update, with the same models on both sides."""
     moved, ranged = np.r_[0:7], np.r_[0:3, 7:15]
-    drive, beacon = DifferentialDrive(0.01 + 0j, 0.01, 0.05), BeaconRange(Viewpoint(), 4 + 3j, 2.0)
+    drive, beacon = DifferentialDrive(0.01 + 0j, 0.01, 0.05), BeaconRange(4 + 3j, 2.0)
     start = np.zeros(size)
     start[[3, 4, 8]] = 1.0
     noise, value, variance = 1e-5 * np.eye(3), np.array([5.4]), np.array([[0.01]])

@@ -1,6 +1,7 @@
 """Imports point down only."""
 
 import ast
+import re
 
 import pytest
 
@@ -8,13 +9,13 @@ from support.paths import ROOT
 
 SOURCE = ROOT / "src/beacon_localization"
 LAYERS = [
-    {"errors", "estimation", "interrupts"},
+    {"errors", "estimation", "interrupts", "shared"},
     {"geometry", "site", "events", "record", "settings", "scoring", "image_limit"},
     {"models", "perception"},
     {"localizer"},
     {"calibration"},
     {"messages"},
-    {"files", "pipeline"},
+    {"files", "pipeline", "api"},
     {"nodes", "simulation", "cli", "programs"},
 ]
 HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
@@ -64,3 +65,33 @@ def test_the_nodes_need_no_offline_library_and_never_see_the_truth(start):
     assert start.startswith("simulation") or not any(
         file.parent.name == "simulation" for file in reached
     )
+
+
+def written(file):
+    """The source of everything that a file assigns to."""
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+            yield ast.unparse(node)
+
+
+def test_only_the_filter_writes_to_its_state():
+    own = re.compile(r"\b(belief|filter|bank|state)\.(?!cache\[)")
+    for file in (file for file in FILES if file.parent.name != "filter"):
+        assert not any(map(own.search, written(file))), file
+
+
+def test_nodes_and_commands_do_not_reach_into_the_filter():
+    for file in FILES:
+        if layer(file) > HEIGHT["calibration"]:
+            assert ".tracker" not in file.read_text(), file
+
+
+def test_the_localizer_knows_the_kinds_of_sensor_only_in_their_own_folder():
+    for file in (SOURCE / "localizer").rglob("*.py"):
+        if "sensors" not in file.parts and file.name != "parts.py":
+            assert all(
+                k.name == "sensor.py" and k.parent.name == "sensors"
+                for k in imports(file)[0]
+                if "sensors" in k.parts
+            ), file
+            assert not re.search(r"\b(Range|Sighting|Lines)\b", file.read_text()), file

@@ -1,6 +1,6 @@
 """What sensors tell the localizer. Everything is in the base frame, in SI units."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .estimation.gaussian import Array
 from .geometry import Pose
@@ -74,4 +74,13 @@ class PoseHint(NamedTuple):
 
 
 Motion = Odometry | WheelAngles | Gyro
-Observation = Range | Sighting | Lines
+
+
+class Observation(Protocol):
+    """What any sensor measures: a NamedTuple with a stamp, such as Range, Sighting or Lines."""
+
+    @property
+    def stamp(self) -> float: ...
+
+    @property
+    def _replace(self) -> Any: ...

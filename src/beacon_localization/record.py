@@ -1,7 +1,11 @@
 """The calibration record: everything known about a robot's sensors before it starts."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import NamedTuple
+
+from .shared import Shared
+from .site import MAX_LANDMARKS, IdMatcher, Site
 
 
 class Known(NamedTuple):
@@ -26,7 +30,7 @@ class RangeFit:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Calibration(Shared):
     ranges: RangeFit = RangeFit()
     beacons: dict[str, RangeFit] = field(default_factory=dict)
     """The whole fit of each beacon that has its own."""
@@ -36,3 +40,27 @@ class Calibration:
 
     def for_beacon(self, beacon: str) -> RangeFit:
         return self.beacons.get(beacon, self.ranges)
+
+    def for_site(self, site: Site) -> "Calibration":
+        """With the beacons' ids spelt as the site spells them."""
+        ids = IdMatcher(site.beacons)
+        return replace(self, beacons={ids.match(k) or k: fit for k, fit in self.beacons.items()})
+
+    def section(self, name: str) -> dict[str, Known]:
+        """One block's stored states. The radios' scale and offset are those of the common fit."""
+        fit, values = self.ranges, dict(self.sensors.get(name, {}))
+        if name == "radio":
+            values["scale"] = Known(fit.scale, fit.scale_sigma)
+            values["offset"] = Known(fit.offset, fit.offset_sigma)
+        return values
+
+
+class Corrector:
+    """Finds the stored fit for a driver's id."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        self._match = lru_cache(MAX_LANDMARKS)(IdMatcher(calibration.beacons).match)
+
+    def fit(self, beacon: str) -> RangeFit:
+        return self.calibration.for_beacon(self._match(beacon) or "")

@@ -8,6 +8,7 @@ from dataclasses import Field, dataclass, field, fields
 from typing import Any, ClassVar, Self
 
 from .errors import InputError, unknown_name
+from .shared import Shared
 
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
 SENSORS = ("ranges", "wheels", "imu", "markers", "walls")
@@ -30,7 +31,7 @@ def parameter(default: Any, description: str, choices: tuple[str, ...] = ()) -> 
 
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Shared):
     """The parameters of one node."""
 
     node: ClassVar[str]

@@ -10,6 +10,7 @@ import numpy as np
 
 from .estimation.gaussian import Array
 from .geometry import Pose
+from .shared import Shared
 
 MAX_LANDMARKS = 2000
 MAX_WALLS = 5000
@@ -38,7 +39,7 @@ class Target:
 
 
 @dataclass(frozen=True)
-class Site:
+class Site(Shared):
     beacons: dict[str, Landmark] = field(default_factory=dict)
     markers: dict[str, Landmark] = field(default_factory=dict)
     walls: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
@@ -53,6 +54,11 @@ class Site:
         """Every beacon, marker and wall end, in the plane."""
         marks = [mark.position[:2] for mark in (*self.beacons.values(), *self.markers.values())]
         return np.concatenate([np.reshape(marks, (-1, 2)), self.walls.reshape(-1, 2)])
+
+    def span(self) -> float:
+        """From corner to corner. One that is yet to be surveyed is taken to be large."""
+        points = self.points()
+        return float(np.hypot(*np.ptp(points, axis=0))) if len(points) else 100.0
 
     def moved(self, pose: Pose) -> Site:
         """This site in a frame in which its own lies at `pose`."""
@@ -69,6 +75,11 @@ class Site:
         return front.then(Pose(self.targets[target].standoff, 0.0, np.pi)).wrapped()
 
 
+def longest_range(span: float) -> float:
+    """No range in a site of this size is longer, even from a robot well outside it."""
+    return 3.0 * span + 30.0
+
+
 def _moved(mark: Landmark, pose: Pose) -> Landmark:
     x, y, facing = pose.then(Pose(*mark.position[:2], mark.facing or 0.0)).wrapped()
     return replace(
@@ -83,7 +94,7 @@ def id_value(name: str) -> int | None:
     return int(name, 16) if re.fullmatch(r"0[xX][0-9a-fA-F]{1,16}", name) else None
 
 
-class IdMatcher:
+class IdMatcher(Shared):
     """Finds the site's id for a driver's: as typed, or else by value."""
 
     def __init__(self, names: Iterable[str]) -> None:

@@ -10,7 +10,7 @@ from support.commands import beaconloc, record
 import cv2
 import numpy as np
 
-from beacon_localization.calibration.map_match import match
+from beacon_localization.calibration.survey.map_match import match
 from beacon_localization.cli.markers import sheet
 from beacon_localization.errors import InputError
 from beacon_localization.files.calibration_file import read_calibration

@@ -56,7 +56,11 @@ def test_replay_writes_everything(tmp_path, storage, sensors):
     assert (
         (folder / "out/filtered.csv").read_text().startswith("t,x,y,yaw,var_x,cov_xy,var_y,var_yaw")
     )
-    assert np.isfinite(np.vstack([filtered, smoothed])).all()
+    assert np.isfinite(np.vstack([filtered[:, :-1], smoothed])).all()
+    lines = (folder / "out/filtered.csv").read_text().splitlines()
+    assert (lines[0].split(",")[-1], lines[1][-2:]) == ("localized", ",0")
+    assert filtered[:, -1].mean() == pytest.approx(summary["localized_share"])
+    assert filtered[-1, -1] == ("wheels" in sensors)
     assert np.diff(filtered[:, 0]).max() < 0.25
     assert smoothed[0, 0] < EPOCH + 0.15
     assert np.loadtxt(folder / "out/smoothed.tum")[:, :3].tolist() == smoothed[:, :3].tolist()
@@ -74,7 +78,7 @@ def test_filtered_rows_are_causal_even_where_messages_came_late(folder):
     assert whole.startswith(cut)
 
 
-def test_case_02_odometry_covariances_change_nothing(folder):
+def test_odometry_covariances_change_nothing(folder):
     for name, value in (("zero", 0.0), ("huge", 1e12)):
         write_bag(
             folder / name,
@@ -85,7 +89,7 @@ def test_case_02_odometry_covariances_change_nothing(folder):
     assert (rows(folder, out="zero_out") == rows(folder, out="huge_out")).all()
 
 
-def test_case_20_a_bag_that_loops(folder):
+def test_a_bag_that_loops(folder):
     events = drive(20.0).events
     write_bag(
         folder / "loop", [(event, event.stamp + shift) for shift in (0, 20) for event in events]
@@ -102,7 +106,7 @@ def test_a_robot_in_a_namespace_is_found(folder):
 
 
 @pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
-def test_case_31_no_metadata_and_a_power_cut(tmp_path, storage):
+def test_no_metadata_and_a_power_cut(tmp_path, storage):
     folder = record(drive(90.0), tmp_path / "run", storage=storage)
     (folder / "bag/metadata.yaml").unlink()
     whole = replay(folder)
@@ -114,7 +118,7 @@ def test_case_31_no_metadata_and_a_power_cut(tmp_path, storage):
     assert any("cut off" in notice for notice in cut["notices"])
 
 
-def test_case_31_a_missing_topic_is_one_message_that_lists_the_others(folder):
+def test_a_missing_topic_is_one_message_that_lists_the_others(folder):
     write_bag(
         folder / "wheels", [(e, e.stamp) for e in drive(20.0).events if isinstance(e, Odometry)]
     )
@@ -136,7 +140,7 @@ def test_what_is_no_bag_is_refused_by_name(folder, bag):
         replay(folder, bag=bag)
 
 
-def test_case_29_millimetres_and_strange_ids_are_named(folder):
+def test_millimetres_and_strange_ids_are_named(folder):
     events = [
         e._replace(distance=e.distance * 1000) if isinstance(e, Range) else e
         for e in drive(20.0).events

@@ -58,7 +58,7 @@ def assert_same(ours, mean, covariance):
 
 
 @pytest.mark.parametrize("kalman", NONLINEAR)
-def test_case_07_filters_and_smoothers_agree_on_a_linear_model(kalman):
+def test_filters_and_smoothers_agree_on_a_linear_model(kalman):
     exact, ours = linear_run(KalmanFilter()), linear_run(kalman)
     smoothed = smooth(KalmanFilter(), exact, [STEP] * 19), smooth(kalman, ours, [STEP] * 19)
     for theirs, own in zip(exact + smoothed[0], ours + smoothed[1], strict=True):
@@ -130,7 +130,7 @@ def test_a_bank_is_its_members(kalman):
 
 
 @pytest.mark.parametrize("kalman", NONLINEAR)
-def test_case_04_a_bearing_across_the_cut_is_near(kalman):
+def test_a_bearing_across_the_cut_is_near(kalman):
     belief = Gaussian(2.0 * np.array([math.cos(3.13), math.sin(3.13)]), 0.01 * np.eye(2))
     update = kalman.update(
         belief, Measurement(Polar(), ALL, np.array([2.0, -3.13]), 0.05**2 * np.eye(2))
@@ -140,7 +140,7 @@ def test_case_04_a_bearing_across_the_cut_is_near(kalman):
 
 
 @pytest.mark.parametrize("variance", [2.1, 3.3, 10.0])
-def test_case_05_a_vague_heading_keeps_its_mean(variance):
+def test_a_vague_heading_keeps_its_mean(variance):
     stay = Linear(np.eye(3))
     stay.angles = (2,)
     belief = Gaussian(np.zeros(3), np.diag([1.0, 1.0, variance]))
@@ -151,7 +151,7 @@ def test_case_05_a_vague_heading_keeps_its_mean(variance):
 
 
 @pytest.mark.parametrize("kalman", NONLINEAR)
-def test_case_06_many_precise_updates_leave_the_covariance_positive(kalman):
+def test_many_precise_updates_leave_the_covariance_positive(kalman):
     belief, rng = random_belief(2), np.random.default_rng(0)
     truth = Polar().evaluate(belief.mean)
     for value in truth + rng.normal(0.0, 1e-3, (10_000, 2)):

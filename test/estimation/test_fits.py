@@ -75,7 +75,7 @@ def test_dilution_in_the_middle_of_a_square_is_one():
     assert fix.mirror is None
 
 
-def test_case_14_beacons_in_a_row_give_a_mirrored_pair():
+def test_beacons_in_a_row_give_a_mirrored_pair():
     fix = trilaterate(
         np.array([[0, 0, 0], [2, 0, 0], [4, 0, 0.0]]), np.array([2.5, 1.5, 2.5]), np.full(3, 0.05)
     )
@@ -84,7 +84,7 @@ def test_case_14_beacons_in_a_row_give_a_mirrored_pair():
     )
 
 
-def test_case_16_a_range_shorter_than_the_beacon_is_high():
+def test_a_range_shorter_than_the_beacon_is_high():
     ranges = ranges_from(SQUARE[:4], (0, 0, 0.2))
     ranges[0] = 2.28
     fix = trilaterate(SQUARE[:4], ranges, np.full(4, 0.05), height=0.2)

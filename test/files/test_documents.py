@@ -3,12 +3,9 @@ import os
 import pytest
 
 from beacon_localization.errors import InputError
-from beacon_localization.files.calibration_file import calibration_text, parse_calibration
 from beacon_localization.files.documents import write_keeping, write_whole
-from beacon_localization.files.model_file import read_model
 from beacon_localization.files.parameter_file import read_parameters
 from beacon_localization.files.site_file import read_site, site_text
-from beacon_localization.record import Calibration, Known, RangeFit
 from beacon_localization.site import IdMatcher
 from support.paths import ROOM, ROOT
 
@@ -26,7 +23,7 @@ def typed(tmp_path):
     return write
 
 
-def test_case_29_ids_stay_as_typed_and_numbers_match_by_value(typed):
+def test_ids_stay_as_typed_and_numbers_match_by_value(typed):
     names = ["0042", "1e3", "no", "0x9a11", "A1"]
     site = read_site(
         typed("Beacons:\n" + "".join(f"  {name}: {{Position: [1e0, 2]}}\n" for name in names))
@@ -74,7 +71,7 @@ def test_case_29_ids_stay_as_typed_and_numbers_match_by_value(typed):
     ],
     ids=lambda value: value[:20],
 )
-def test_case_27_a_wrong_site_is_named_with_its_cause(typed, text, cause):
+def test_a_wrong_site_is_named_with_its_cause(typed, text, cause):
     with pytest.raises(InputError, match=f"typed.yaml: .*{cause}"):
         read_site(typed(text))
 
@@ -90,39 +87,7 @@ def test_a_site_survives_writing(typed):
     assert (again.walls == site.walls).all()
 
 
-def test_version_1_files_open_whole(typed):
-    text = """format_version: 1
-written_by: beacon_localization
-ranges:
-  scale: 1.02
-  offset: 0.1
-  scale_sigma: 0.002
-  offset_sigma: 0.01
-  beacons:
-    '0042': {scale: 1.03, offset: 0.2, scale_sigma: 0.003, offset_sigma: 0.02}
-    A1: {offset: 0.3}
-wheels: {scale: {value: 0.99, sigma: 0.002}}
-noise: {turn_from_turn: 0.05}
-"""
-    beacons = {"0042": RangeFit(1.03, 0.2, 0.003, 0.02), "A1": RangeFit(1.02, 0.3)}
-    record = Calibration(
-        RangeFit(1.02, 0.1, 0.002, 0.01),
-        beacons,
-        {"wheels": {"scale": Known(0.99, 0.002)}},
-        {"turn_from_turn": 0.05},
-    )
-    assert parse_calibration(text) == parse_calibration(calibration_text(record)) == record
-    inputs = "".join(
-        f"  {name}: {{centre: 1, spread: 2, weight: {k}}}\n"
-        for k, name in enumerate(("rx_power", "rx_power_less_first_path", "log_range"))
-    )
-    assert (
-        read_model(typed(f"format_version: 1\nbias: 0.5\ninputs:\n{inputs}")).score([3, 3, 3])
-        == 3.5
-    )
-
-
-def test_case_27_parameters(typed):
+def test_parameters(typed):
     def read(body, node="/**/localization"):
         return read_parameters(typed(f"{node}:\n  ros__parameters: {body}")).localization
 
@@ -150,7 +115,7 @@ def test_the_robots_parameter_files(robot, separation):
     )
 
 
-def test_case_32_an_interrupted_write_leaves_the_earlier_file_whole(typed, monkeypatch):
+def test_an_interrupted_write_leaves_the_earlier_file_whole(typed, monkeypatch):
     def power_cut(_):
         raise KeyboardInterrupt
 

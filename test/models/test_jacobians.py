@@ -13,10 +13,14 @@ from beacon_localization.models.wall_distance import WallDistance
 
 VIEW = Viewpoint.along((0.1 - 0.05j, 0.2), (0.3 + 0.1j, 0.7), (0.2 + 0.1j, 0.3), 0.1)
 MODELS = {  # Each with its number of states, and those that are scales.
-    "range": (BeaconRange(VIEW, 4 + 3j, 2.0, 0.01), 11, [4]),
-    "sighting": (MarkerSighting(VIEW, 4 + 3j, view_terms(5.0, 0.4)), 19, [4]),
+    "range": (BeaconRange(4 + 3j, 2.0, 0.01, viewpoint=VIEW), 11, [4]),
+    "sighting": (MarkerSighting(4 + 3j, view_terms(5.0, 0.4), viewpoint=VIEW), 19, [4]),
     "facing": (MarkerFacing(1.0, 0.2), 1, []),
-    "wall": (WallDistance(VIEW, np.array([2 - 1j, 2 + 1j]), np.array([3 - 6j, 2.5 + 6j])), 8, [5]),
+    "wall": (
+        WallDistance(np.array([2 - 1j, 2 + 1j]), np.array([3 - 6j, 2.5 + 6j]), viewpoint=VIEW),
+        8,
+        [5],
+    ),
     "drive": (DifferentialDrive(0.3 + 0.05j, 0.4, 0.2), 7, [3, 4]),
     "coast": (constant_velocity(0.3), 5, []),
 }
@@ -36,7 +40,7 @@ def test_the_jacobian_matches_numerical_derivatives(name, seed):
 
 
 def test_a_range_is_the_slant_from_the_antenna():
-    model = BeaconRange(Viewpoint(lever=0.5 + 0j), 4 + 4.5j, 12.0)
+    model = BeaconRange(4 + 4.5j, 12.0, viewpoint=Viewpoint(lever=0.5 + 0j))
     x = np.array([1.0, 0.0, math.pi / 2, 0, 1.1, 0.2, 0, 0, 0, 0, 0])
     assert model.evaluate(x)[0] == pytest.approx(1.1 * 13.0 + 0.2)
 

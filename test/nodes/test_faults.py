@@ -1,4 +1,4 @@
-"""Field cases as faulty messages, and what the topics and diagnostics then say."""
+"""Faulty messages, and what the topics and diagnostics then say."""
 
 import math
 import time
@@ -30,7 +30,7 @@ def state_becomes(graph, robot, state, events):
     raise AssertionError(f"never {state}: {graph.latest('localization')}")
 
 
-def test_cases_01_and_12_bad_values_and_an_odometry_reset(graph, site):
+def test_bad_values_and_an_odometry_reset(graph, site):
     robot, trip = Robot(graph, site), drive(15.0)
     robot.play(with_bad_values(with_odometry_reset(trip.events, 12.0)))
     assert_near(robot.pose(), trip)
@@ -41,7 +41,7 @@ def test_cases_01_and_12_bad_values_and_an_odometry_reset(graph, site):
     assert_near(composed, trip)
 
 
-def test_cases_02_and_03_stated_covariances_and_twists_change_nothing(graph, site):
+def test_stated_covariances_and_twists_change_nothing(graph, site):
     def absurd(odometry):
         odometry.pose.covariance = odometry.twist.covariance = np.full(36, 1e12)
         odometry.twist.twist.angular.z = -125.0
@@ -65,7 +65,7 @@ def carried(seconds, world):
     return eight(seconds, world)
 
 
-def test_case_11_a_carried_robot_is_not_navigated_until_it_is_found(graph, site):
+def test_a_carried_robot_is_not_navigated_until_it_is_found(graph, site):
     robot, trip = Robot(graph, site), drive(17.0, carried)
     robot.play(trip.events)
     assert [flag.data for flag in robot.flags][:4] == [False, True, False, True]
@@ -74,7 +74,7 @@ def test_case_11_a_carried_robot_is_not_navigated_until_it_is_found(graph, site)
     graph.until(lambda: graph.said("found again"))
 
 
-def test_case_13_silent_beacons_are_reported_and_tracking_resumes(graph, site):
+def test_silent_beacons_are_reported_and_tracking_resumes(graph, site):
     robot = Robot(graph, site)
     events = changed(drive().events, Range, lambda _: None, 8.0, 30.0)
     robot.play([event for event in events if event.stamp < EPOCH + 8])
@@ -85,7 +85,7 @@ def test_case_13_silent_beacons_are_reported_and_tracking_resumes(graph, site):
     state_becomes(graph, robot, "tracking", rest)
 
 
-def test_case_14_beacons_in_a_row_are_reported_as_ambiguous(graph, tmp_path):
+def test_beacons_in_a_row_are_reported_as_ambiguous(graph, tmp_path):
     row = Site({str(k): Landmark((2.0 * k, 0.0, 0.0)) for k in range(3)})
     (file := tmp_path / "row.yaml").write_text(site_text(row))
     robot = Robot(graph, str(file))
@@ -95,7 +95,7 @@ def test_case_14_beacons_in_a_row_are_reported_as_ambiguous(graph, tmp_path):
     assert not robot.links("map", "odom")
 
 
-def test_cases_17_and_29_a_long_beacon_and_a_strange_one_are_named(graph, site):
+def test_a_long_beacon_and_a_strange_one_are_named(graph, site):
     robot = Robot(graph, site)
     events = with_long_beacon(drive(15.0).events, "3", 1.0, 10.0, math.inf)
     strangers = [e._replace(beacon="0042") for e in events[::50] if isinstance(e, Range)]
@@ -105,7 +105,7 @@ def test_cases_17_and_29_a_long_beacon_and_a_strange_one_are_named(graph, site):
 
 
 @pytest.mark.parametrize("mode", ["odom and tf", "no wheels"])
-def test_cases_21_and_22_stamps_rise_whatever_the_order(graph, site, mode):
+def test_stamps_rise_whatever_the_order(graph, site, mode):
     robot, events = Robot(graph, site, mode), drive(10.0).events
     robot.play(
         [e for k, event in enumerate(events) for e in (event, event, events[max(k - 20, 0)])]
@@ -120,7 +120,7 @@ def test_cases_21_and_22_stamps_rise_whatever_the_order(graph, site, mode):
     [(lambda _: 0.0, "no stamps"), (lambda stamp: stamp + 180.0, "180.0")],
     ids=["zero", "ahead"],
 )
-def test_case_24_ranges_with_no_stamps_or_another_clock(graph, site, restamp, notice):
+def test_ranges_with_no_stamps_or_another_clock(graph, site, restamp, notice):
     robot, trip = Robot(graph, site, use_sim_time=True), drive(15.0)
     for event in trip.events:
         robot.tick(event.stamp)
@@ -149,7 +149,7 @@ def test_a_stalled_node_does_not_blame_its_inputs(graph, site):
     graph.until(lambda: graph.said("every input is silent") and not robot.flags[-1].data)
 
 
-def test_case_26_best_effort_sensors_and_a_silent_one(graph, site):
+def test_best_effort_sensors_and_a_silent_one(graph, site):
     robot = Robot(graph, site)
     robot.qos = qos_profile_sensor_data
     robot.play(drive(8.0).events)

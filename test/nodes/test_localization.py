@@ -40,7 +40,7 @@ def test_the_transform_chain_composes_to_the_pose(graph, site, mode):
     assert not any("also publishes" in notice for notice in robot.node._stage.log.notices)
 
 
-def test_case_23_the_transform_covers_every_odometry_stamp(graph, site):
+def test_the_transform_covers_every_odometry_stamp(graph, site):
     robot = Robot(graph, site)
     robot.play(
         [e for e in drive(15.0).events if isinstance(e, Odometry) or round(e.stamp * 10) % 5 == 0]
@@ -55,7 +55,7 @@ def test_case_23_the_transform_covers_every_odometry_stamp(graph, site):
     assert lookups > 100
 
 
-def test_cases_15_and_30_a_parked_robot_waits_for_a_heading(graph, site):
+def test_a_parked_robot_waits_for_a_heading(graph, site):
     robot, events = Robot(graph, site), drive(6.0, parked).events
     robot.play(events[:150])
     graph.until(lambda: graph.said("drive half a metre"))
@@ -79,7 +79,7 @@ def test_cases_15_and_30_a_parked_robot_waits_for_a_heading(graph, site):
     graph.until(lambda: not robot.flags[-1].data)
 
 
-def test_case_28_two_robots(graph, site):
+def test_two_robots(graph, site):
     trips = {"a": drive(15.0), "b": drive(15.0, lap, seed=1)}
     robots = {
         "a": Robot(graph, site, name="a"),
@@ -105,7 +105,7 @@ def test_case_28_two_robots(graph, site):
         assert robot.links("map", f"{name}/odom")
 
 
-def test_cases_20_and_32_restarts_keep_the_calibration_and_find_the_pose(graph, site, tmp_path):
+def test_restarts_keep_the_calibration_and_find_the_pose(graph, site, tmp_path):
     file, scales, trip = tmp_path / "calibration.yaml", [], drive(30.0, lap)
     for _ in range(3):
         robot = Robot(graph, site, calibration=str(file))

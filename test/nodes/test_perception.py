@@ -42,7 +42,7 @@ def lines_in(graph, ranges, step):
     return clouds.read_lines(found[-1]).ends
 
 
-def test_cases_35_and_36_scans_of_any_lidar_become_lines(graph):
+def test_scans_of_any_lidar_become_lines(graph):
     graph.start(LineExtractionNode)
     drawn, room = graph.listen(MarkerArray, "lines/markers"), SITE.walls - (2.0, 2.0)
     for beams, sign, missing in (
@@ -102,7 +102,7 @@ def sighted(graph, topic, message):
 @pytest.mark.parametrize(
     "encodings", [("mono8", "rgb8", "bgr8", "bgra8", "yuv422", "yuv422_yuy2"), ("png", "jpeg")]
 )
-def test_case_34_images_of_any_kind_in_a_body_frame(graph, encodings):
+def test_images_of_any_kind_in_a_body_frame(graph, encodings):
     kind, topic = (
         (Image, "image") if "mono8" in encodings else (CompressedImage, "image/compressed")
     )
@@ -113,7 +113,7 @@ def test_case_34_images_of_any_kind_in_a_body_frame(graph, encodings):
         assert seen.position == pytest.approx((1.2, -0.3, 0.1), abs=0.012)
 
 
-def test_case_34_an_uncalibrated_camera_is_named(graph):
+def test_an_uncalibrated_camera_is_named(graph):
     graph.start(MarkerDetectionNode)
     found, image = (
         graph.listen(PointCloud2, "sightings"),

@@ -1,4 +1,4 @@
-"""Field cases that need the nodes in processes of their own."""
+"""What needs the nodes in processes of their own."""
 
 import os
 import signal
@@ -34,7 +34,7 @@ def megabytes(process):
     return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * 4096 / 1e6
 
 
-def test_case_32_killed_nodes_are_restarted_and_find_the_pose(graph, site):
+def test_killed_nodes_are_restarted_and_find_the_pose(graph, site):
     robot, trip = Robot(graph), drive(24.0, lap)
     for start in (0, 12):
         with running("range_calibration"), running("localization", f"site:={site}"):
@@ -60,7 +60,7 @@ def at_one_kilohertz(events):
     return sorted([*filled, *ranges], key=lambda event: event.stamp)
 
 
-def test_case_25_a_clock_and_joints_at_one_kilohertz(graph, site):
+def test_a_clock_and_joints_at_one_kilohertz(graph, site):
     robot, trip = Robot(graph, mode="joint_states"), drive(10.0, lap)
     with running("all_in_one", f"site:={site}", "use_sim_time:=true") as process:
         is_up(graph, "localization")
@@ -77,7 +77,7 @@ def test_case_25_a_clock_and_joints_at_one_kilohertz(graph, site):
     assert_near(robot.pose(), trip)
 
 
-def test_case_25_a_burst_leaves_no_backlog(graph, site):
+def test_a_burst_leaves_no_backlog(graph, site):
     """The node stands still through 30 s of messages, which is the worst that a burst can do."""
     robot, trip = Robot(graph), drive(50.0, lap)
     robot.qos = qos_profile_sensor_data

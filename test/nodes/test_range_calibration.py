@@ -15,10 +15,13 @@ from sensor_msgs.msg import JointState, Range
 from std_msgs.msg import Float64, Header, String
 
 from beacon_localization.errors import InputError
-from beacon_localization.files.calibration_file import parse_calibration, read_calibration
+from beacon_localization.files.calibration_file import (
+    parse_calibration,
+    read_calibration,
+    write_calibration,
+)
 from beacon_localization.nodes import range_calibration
 from beacon_localization.nodes.range_calibration import RangeCalibrationNode
-from beacon_localization.nodes.services import save_calibration
 from beacon_localization.nodes.shell import LATCHED
 from beacon_localization.record import Calibration
 
@@ -35,7 +38,7 @@ def send(graph, topic, message, qos=100):
 
 
 @pytest.mark.parametrize("qos", [100, qos_profile_sensor_data])
-def test_case_26_ranges_are_corrected_from_any_publisher(graph, tmp_path, qos):
+def test_ranges_are_corrected_from_any_publisher(graph, tmp_path, qos):
     (file := tmp_path / "c.yaml").write_text(
         "ranges: {scale: 1.1, offset: 0.2, beacons: {0x10: {offset: -0.1}}}"
     )
@@ -48,7 +51,7 @@ def test_case_26_ranges_are_corrected_from_any_publisher(graph, tmp_path, qos):
     assert parse_calibration(records[0].data) == read_calibration(file)
 
 
-def test_case_26_a_silent_topic_is_named(graph):
+def test_a_silent_topic_is_named(graph):
     graph.start(RangeCalibrationNode, "/a")
     graph.until(lambda: graph.said("no messages on /a/ranges"))
 
@@ -91,7 +94,7 @@ def test_samples_are_collected_fitted_and_applied(graph, tmp_path, monkeypatch):
     ] == pytest.approx(2.0, abs=1e-4)
 
 
-def test_case_27_parameters_are_described_and_checked(graph):
+def test_parameters_are_described_and_checked(graph):
     node = graph.start(RangeCalibrationNode, latency=1)
     assert node.settings.latency == 1.0
     assert all(node.describe_parameter(name).description for name in vars(node.settings))
@@ -123,4 +126,4 @@ def test_the_process_works_and_stops_cleanly(graph, ending):
 
 def test_saving_keeps_a_file_that_is_no_calibration(site):
     with pytest.raises(InputError, match="not a calibration file"):
-        save_calibration(site, Calibration())
+        write_calibration(site, Calibration())

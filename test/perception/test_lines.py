@@ -36,7 +36,7 @@ def off_wall(ends, walls):
 @pytest.mark.parametrize("beams", [241, 258, 360, 3200])
 @pytest.mark.parametrize("sign", [1, -1])
 @pytest.mark.parametrize("missing", [0.0, math.nan, math.inf, 8.0, 60.0])
-def test_case_35_one_room_from_any_lidar(beams, sign, missing):
+def test_one_room_from_any_lidar(beams, sign, missing):
     scan = scan_of(ROOM, beams, 0.02, sign, seed=beams)
     scan.ranges[5::23] = missing
     ends = long_ones(scan, least=0.0)
@@ -46,7 +46,7 @@ def test_case_35_one_room_from_any_lidar(beams, sign, missing):
     assert off_wall(ends, ROOM) < 0.03
 
 
-def test_case_36_a_lone_wall_and_a_doorway():
+def test_a_lone_wall_and_a_doorway():
     assert len(long_ones(scan_of([[[1, -2], [1, 2]]]), least=0.0)) == 1
     door = [[[1, -2], [1, -0.4]], [[1, 0.4], [1, 2]]]
     for behind in ([], [[[3, -3], [3, 3]]]):
@@ -56,7 +56,7 @@ def test_case_36_a_lone_wall_and_a_doorway():
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_case_36_people_do_not_move_the_walls(seed):
+def test_people_do_not_move_the_walls(seed):
     spots = np.random.default_rng(seed).uniform((-1.2, -1.7), (2.2, 0.9), (6, 2))
     legs = [rectangle(spot - 0.06, spot + 0.06) for spot in spots if np.abs(spot).max() > 0.4]
     ends = long_ones(scan_of(np.concatenate([ROOM, *legs]), seed=seed))
@@ -68,7 +68,7 @@ def test_case_36_people_do_not_move_the_walls(seed):
 @pytest.mark.parametrize(
     "ranges", [[], [1.0], [math.nan] * 360, [0.0] * 360, [8.0] * 360, [-1.0] * 360]
 )
-def test_case_36_an_empty_scan_has_no_lines(ranges):
+def test_an_empty_scan_has_no_lines(ranges):
     assert len(long_ones(Scan(np.array(ranges), 0.0, math.tau / 360, 0.0, 8.0), least=0.0)) == 0
 
 

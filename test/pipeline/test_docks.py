@@ -7,7 +7,6 @@ import numpy as np
 
 from beacon_localization.events import Sighting
 from beacon_localization.geometry import Pose
-from beacon_localization.localizer.blocks import sensor_block
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.models.marker_sighting import MarkerSighting, view_terms
 from beacon_localization.models.viewpoint import Viewpoint
@@ -34,10 +33,12 @@ ERRORS = {
 def test_the_dock_is_corrected_by_all_that_is_known_of_the_camera(marker):
     stored = Calibration(sensors={"camera": {k: Known(v, 0.001) for k, v in ERRORS.items()}})
     camera = Pose(0.08, 0.02, 0.0 if marker.real > 0 else 1.5)
-    x = np.r_[0.0, 0.0, 0.0, sensor_block("camera", stored).means, np.zeros(5)]
+    x = np.r_[0.0, 0.0, 0.0, 0.0, list(ERRORS.values()), np.zeros(5)]
     viewpoint, seen = Viewpoint(complex(*camera[:2]), yaw=camera.yaw), (1.0, 0.0)
     for _ in range(10):  # The lens's errors depend on where the marker appears.
-        log_range, bearing = MarkerSighting(viewpoint, marker, view_terms(*seen)).evaluate(x)
+        log_range, bearing = MarkerSighting(
+            marker, view_terms(*seen), viewpoint=viewpoint
+        ).evaluate(x)
         seen = cmath.exp(log_range).real, bearing
     localizer = Localizer(replace(SITE, targets={"dock": Target("1", 0.4)}), calibration=stored)
     dock = dock_sighting([Sighting(1.0, "1", *seen, camera)], localizer, None)

@@ -37,18 +37,18 @@ def detect(image_fields, frame="camera_optical", k=MATRIX, distortion=(), **sett
     "encoding", ["mono8", "rgb8", "bgr8", "bgra8", "yuv422", "yuv422_yuy2", "png", "jpeg"]
 )
 @pytest.mark.parametrize("padding", [0, 12])
-def test_case_34_every_encoding_gives_the_same_sighting(encoding, padding):
+def test_every_encoding_gives_the_same_sighting(encoding, padding):
     (seen,) = detect(encoded(picture((0.3, -0.1, 1.2)), encoding, padding))
     assert seen.marker == 7
     assert seen.position == pytest.approx((0.3, -0.1, 1.2), abs=0.012)
 
 
-def test_case_34_a_body_frame_gets_body_axes():
+def test_a_body_frame_gets_body_axes():
     (seen,) = detect(encoded(picture((0.3, -0.1, 1.2)), "mono8"), frame="camera_rgb_frame")
     assert seen.position == pytest.approx((1.2, -0.3, 0.1), abs=0.012)
 
 
-def test_case_34_an_uncalibrated_camera_is_refused():
+def test_an_uncalibrated_camera_is_refused():
     with pytest.raises(InputError, match="not calibrated"):
         detect(encoded(picture((0, 0, 1)), "mono8"), k=np.zeros((3, 3)))
 
@@ -77,7 +77,7 @@ def test_aruco_markers_and_the_default_size():
     assert (seen.marker, seen.position[2]) == (3, pytest.approx(0.5, abs=0.01))
 
 
-def test_case_33_tilt_is_reported_only_away_from_head_on():
+def test_tilt_is_reported_only_away_from_head_on():
     head_on, slanted, far = (
         detect(encoded(picture(*view), "mono8"))[0]
         for view in (((0, 0, 1), 0.15), ((0, 0, 1), 0.7), ((0, 0, 3), 0.7))

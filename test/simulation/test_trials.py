@@ -31,7 +31,7 @@ def test_the_camera_brings_the_robot_to_a_dock_that_is_not_where_the_map_says():
     ]
     off, on = (trial.run().stop_error for trial in trials)
     assert on < 0.02 < off
-    assert ("camera", "20") not in trials[1].localizer.tracker.roster.blocks()
+    assert ("camera", "20") not in trials[1].localizer.tracker.filter.landmarks.blocks()
 
 
 def test_the_goal_moves_no_further_than_the_cap():

@@ -9,10 +9,13 @@ from ..estimation.perceptron import Perceptron
 
 INPUTS = ("rx_power", "rx_power_less_first_path", "log_range")
 MIN_EXAMPLES = 5
+"""Of each class: more than the plane has unknowns."""
 BLOCKED_SIGMA = 0.4
 """What a blocked range is still worth, in metres."""
 MIN_TRUSTED = 3
+"""Beacons. So many fix a position, and the robot is never starved of them."""
 HEARD_SECONDS = 1.0
+"""s. A beacon that has been silent for longer is not among the clearest."""
 
 
 def features(ranges: Array, rx_powers: Array, first_path_powers: Array) -> Array:

@@ -8,8 +8,9 @@ from ..localizer.estimate import Status
 from ..localizer.journal import Journal
 
 LONGEST_UNNOTICED = 5.0
+"""s. A moved robot is noticed sooner."""
 USUAL_SURPRISE, MOST_SURPRISE = 2.0, 9.0
-"""Squared innovations, in nominal variances."""
+"""Squared innovations, in nominal variances: twice a sound one's mean, and a cap on outliers."""
 
 
 class Break(NamedTuple):
@@ -43,7 +44,7 @@ def find_breaks(journal: Journal) -> list[Break]:
 def _notices(journal: Journal) -> list[float]:
     """When it became lost, or was found elsewhere without having seemed so."""
     notices, was_lost, found = [], False, 0
-    for estimate, latest in zip(journal.estimates, journal.finds, strict=True):
+    for estimate, latest in zip(journal.estimates, journal.relocations, strict=True):
         lost = estimate is not None and estimate.status is Status.LOST
         if estimate and not was_lost and (lost or latest != found):
             notices.append(estimate.stamp)

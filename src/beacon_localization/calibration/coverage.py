@@ -8,9 +8,13 @@ from ..estimation.gaussian import Array
 from ..site import Site
 
 RANGE_SIGMA = 0.1
+"""m. That of a usual UWB range."""
 WEAK = 0.3
+"""m. A fix that errs by more will not take a robot through a door."""
 CELLS = 80
+"""Along each side of the picture."""
 NEAREST = 12
+"""Beacons. The localizer's fixes use no more."""
 
 
 class Coverage(NamedTuple):

@@ -5,15 +5,17 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ..estimation.gaussian import Array
-from ..localizer.odometry import VELOCITY_SECONDS, Step
+from ..localizer.motion.history import VELOCITY_SECONDS
+from ..localizer.motion.model import Spans
+from ..localizer.motion.odometry import Step
 from ..models.viewpoint import Viewpoint
 
-MIN_TRAVEL = 0.02
-MIN_SECONDS = 0.09
+MIN_TRAVEL, MIN_SECONDS = 0.02, 0.09
+"""m and s between keyframes. Over less, the odometry errs by far less than any sensor."""
 
 
 class Keyframes:
-    """`indices` are steps. A parked robot has no more than one, however long it stands."""
+    """`indices` are steps. A parked robot adds none, however long it stands."""
 
     def __init__(
         self, steps: Sequence[Step], stalled: Sequence[bool], breaks: Collection[int] = ()
@@ -25,14 +27,14 @@ class Keyframes:
         self.yaws = np.cumsum(turns)
         self.points = np.cumsum(np.exp(1j * (self.yaws - turns)) * shifts * ~np.array(stalled))
         self.travel = np.cumsum([step.travel for step in steps])
-        modes = [(step.steered_by, slip) for step, slip in zip(steps, stalled, strict=True)]
+        modes = [(step.source, slip) for step, slip in zip(steps, stalled, strict=True)]
         indices = [0]
         for index in range(1, len(steps)):
             moved = self.travel[index] - self.travel[indices[-1]] >= MIN_TRAVEL
             due = self.stamps[index] - self.stamps[indices[-1]] >= MIN_SECONDS
             last_of_kind = index == len(steps) - 1 or modes[index + 1] != modes[index]
             at_break = index in breaks or index - 1 in breaks
-            if (moved and due) or last_of_kind or at_break or steps[index].steered_by is None:
+            if (moved and due) or last_of_kind or at_break or steps[index].source is None:
                 indices.append(index)
         self.indices = np.array(indices)
 
@@ -41,7 +43,7 @@ class Keyframes:
 
         self.rolled, self.turned = between(np.abs(shifts)), between(np.abs(turns))
         self.moving_seconds = between(np.array([step.moving_seconds for step in steps]))
-        self.steered_by = np.array([modes[index][0] or "" for index in indices[1:]])
+        self.sources = np.array([modes[index][0] or "" for index in indices[1:]])
         self.stalled = np.array([modes[index][1] for index in indices[1:]], dtype=bool)
 
     def __len__(self) -> int:
@@ -59,6 +61,15 @@ class Keyframes:
         shift = np.interp(moments, self.stamps, self.points) - self.points[origin]
         turn = np.interp(moments, self.stamps, self.yaws) - self.yaws[origin]
         return shift * np.exp(-1j * self.yaws[origin]), turn
+
+    def spans(self, keyframes: Array, headings: Array) -> Spans:
+        """From each of these keyframes to the next."""
+        starts, ends = (self.stamps[self.indices[at]] for at in (keyframes, keyframes + 1))
+        shift, turn = self.step(keyframes, ends)
+        moving, rolled, swung, stalled = (
+            own[keyframes] for own in (self.moving_seconds, self.rolled, self.turned, self.stalled)
+        )
+        return Spans(ends - starts, moving, shift, turn, rolled, swung, stalled, headings)
 
     def carry(self, poses: Array, keyframes: Array, moments: Array) -> Array:
         """The poses at these keyframes, moved by odometry to these moments."""

@@ -9,69 +9,76 @@ import numpy as np
 
 from ..estimation import batch
 from ..estimation.arrow import ArrowMatrix
-from ..estimation.batch import Factors, Link
+from ..estimation.batch import Difference, Factors
 from ..estimation.gaussian import Array
 from ..estimation.model import Linear, Mixture
-from ..localizer.bank import STALL_VARIANCES
-from ..localizer.blocks import Block, SlowBlock, sensor_block
+from ..localizer.filter.blocks import Block, SlowBlock
+from ..localizer.filter.filter import Filter
+from ..localizer.filter.reading import Reading, SensorSpec
 from ..localizer.journal import Entry
-from ..localizer.noise import MOTION_TERMS
-from ..localizer.timing import TRUE_CLOCKS, chance_of_lead
-from ..localizer.tracker import Tracker
-from ..models.constant_velocity import coasting_noise, constant_velocity
-from ..models.differential_drive import DifferentialDrive, step_noise
+from ..localizer.time.true_clock import chance_of_lead
 from .keyframes import Keyframes
 
 MAX_STRIDE_KEYFRAMES = 30
 """Bounds the width of the band."""
 FORGOTTEN_STRIDES = 8
+"""Two correlation lengths. After so long a gap, a link's slow errors start anew."""
 STEP_FLOOR = 1e-4**2
-NO_LEAD_SIGMA = 0.03
-"""For a time offset that did not stand out from zero, in seconds."""
+"""m² or rad². Keeps a parked robot's steps invertible."""
+LIKELY_LEAD, NO_LEAD_SIGMA = 0.7, 0.03
+"""A time offset with a smaller chance of being real gets a prior of this many seconds."""
 BREAK_VARIANCE = 10.0**2
+"""m² or rad². A carried robot may be anywhere."""
+FREE_POSE, FIXED_POSE, FREE_KINEMATICS = (100.0, 100.0, 1.8), (1e-3,) * 3, 10.0
+"""Sigmas that only keep the problem solvable, and those that pin a survey's frame."""
 MOTION_WEIGHTS, MOTION_INFLATION = np.array([0.98, 0.02]), np.array([1.0, 20.0])
+"""One step in fifty is a bump, with twenty times the variance."""
 
 
 class Problem:
     """The unknowns are a pose for each keyframe, slow errors for each stride, and the blocks.
 
-    `tracker` gives the noise and the blocks' first values; `guess` is (keyframes, 3). After each
-    keyframe in `breaks` the robot may have been carried. A survey gives `starts`, the blocks' first
-    values; nothing else then fixes the frame, so the first pose does.
+    `belief` gives the models, the noise and the blocks' first values; `guess` is (keyframes, 3).
+    After each keyframe in `breaks` the robot may have been carried. A survey gives `starts`, the
+    blocks' first values, and `priors` of its own; nothing else then fixes the frame, so the first
+    pose does.
     """
 
     def __init__(
         self,
         keyframes: Keyframes,
         entries: Sequence[Entry],
-        tracker: Tracker,
+        belief: Filter,
         guess: Array,
         breaks: Array,
         starts: Mapping[Hashable, Block] | None = None,
+        priors: Mapping[str, Block] | None = None,
     ) -> None:
-        self._keyframes, self._tracker, self._guess = keyframes, tracker, guess
-        self._starts = starts
-        self._sigmas = tracker.bank.noise.sigmas()
+        self._keyframes, self._belief, self._guess = keyframes, belief, guess
+        self._starts, self._calibration = starts, priors or belief.priors
+        self._sigmas = belief.bank.noise.sigmas()
         self._start: list[float] = []
         self._order: list[float] = []
         self._priors: list[tuple[int, float, float]] = []
         self._chains: list[tuple[int, int, float, float]] = []
         self.blocks: dict[Hashable, Array] = {}
-        size = 5 if (keyframes.steered_by == "").any() else 3
+        sources = np.unique(keyframes.sources).tolist()
+        self._models = {source: belief.motion[source or None] for source in sources}
+        size = max((model.size for model in self._models.values()), default=3)
         poses = np.pad(guess, ((0, 0), (0, size - 3))).tolist()
         self._poses = np.array([self._unknowns(pose, key) for key, pose in enumerate(poses)])
         self._priors += zip(
             self._poses[0],
             guess[0],
-            (100.0, 100.0, 1.8) if starts is None else (1e-3,) * 3,
+            FREE_POSE if starts is None else FIXED_POSE,
             strict=False,
         )
-        self._priors += [(column, 0.0, 10.0) for column in self._poses[:, 3:].ravel()]
-        self._block(sensor_block("wheels", tracker.calibration))
+        self._priors += [(column, 0.0, FREE_KINEMATICS) for column in self._poses[:, 3:].ravel()]
+        self._block(next(iter(self._calibration.values())))  # The border is never empty.
         self._groups = [*self._motion(breaks)]
         by_sensor = defaultdict(list)
         for entry in entries:
-            by_sensor[entry.reading.sensor.block].append(entry)
+            by_sensor[entry.reading.sensor].append(entry)
         self.readings = {name: (group, self._sensor(group)) for name, group in by_sensor.items()}
         self._groups += [factors for _, factors in self.readings.values()]
         self._groups += self._prior_factors()
@@ -112,14 +119,15 @@ class Problem:
         self._order += [order] * len(start)
         return np.arange(len(self._start) - len(start), len(self._start))
 
-    def _block(self, prior: Block) -> Array:
+    def _block(self, prior: Block, sensor: SensorSpec | None = None) -> Array:
         if prior.name not in self.blocks:
-            believed = self._tracker.roster.believed(prior)
+            believed = self._belief.landmarks.believed(prior)
             if self._starts is not None:
                 believed = self._starts.get(prior.name, prior)
             elif (
-                prior.name in TRUE_CLOCKS
-                and chance_of_lead(str(prior.name), believed.means[0], believed.sigmas[0]) < 0.7
+                sensor
+                and sensor.true_clock
+                and chance_of_lead(sensor, believed.means[0], believed.sigmas[0]) < LIKELY_LEAD
             ):
                 prior = prior._replace(sigmas=(NO_LEAD_SIGMA, *prior.sigmas[1:]))
                 believed = believed._replace(means=(prior.means[0], *believed.means[1:]))
@@ -128,70 +136,60 @@ class Problem:
             self.blocks[prior.name] = columns
         return self.blocks[prior.name]
 
+    def _landmark(self, reading: Reading) -> Array:
+        return self._block(reading.landmark) if reading.landmark else np.empty(0, dtype=int)
+
     def _motion(self, breaks: Array) -> list[Factors]:
-        frames, poses, groups = self._keyframes, self._poses, []
-        for steering in np.unique(frames.steered_by).tolist():
-            at = np.flatnonzero(frames.steered_by == steering)
-            ends = frames.stamps[frames.indices[at + 1]]
-            if steering:
-                shift, turn = frames.step(at, ends)
-                model = Link(DifferentialDrive(shift, turn, frames.moving_seconds[at]), 3)
-                variances = np.square([self._sigmas[term] for term in MOTION_TERMS])
-                variances = np.where(frames.stalled[at, None], STALL_VARIANCES, variances)
-                heading = self._guess[at, 2] + turn / 2
-                noise = step_noise(heading, frames.rolled[at], frames.turned[at], variances)
-                own = self._block(sensor_block(steering, self._tracker.calibration))
-                shared = np.tile(np.r_[self.blocks["wheels"], own], (len(at), 1))
-                columns = np.hstack([poses[at, :3], shared, poses[at + 1, :3]])
-            else:
-                seconds = np.minimum(ends - frames.stamps[frames.indices[at]], 10.0)
-                model = Link(constant_velocity(seconds), 5)
-                model.angles = (2,)
-                noise = coasting_noise(seconds, np.array(self._sigmas["acceleration"] ** 2))
-                columns = np.hstack([poses[at], poses[at + 1]])
+        frames, groups = self._keyframes, []
+        for source, motion in self._models.items():
+            at, size = np.flatnonzero(frames.sources == source), motion.size
+            model, noise = motion.between(frames.spans(at, self._guess[at, 2]), self._sigmas)
+            difference = Difference(model, size)
+            difference.angles = (2,)
+            shared = [self._block(self._calibration[name]) for name in motion.parameters]
+            tiled = (np.tile(own, (len(at), 1)) for own in shared)
+            columns = np.hstack([self._poses[at, :size], *tiled, self._poses[at + 1, :size]])
             floor = np.where(np.isin(at, breaks), BREAK_VARIANCE, STEP_FLOOR)
-            noise += floor[:, None, None] * np.eye(model.outputs)
+            noise += floor[:, None, None] * np.eye(size)
             covariances = noise[:, None] * MOTION_INFLATION[:, None, None]
-            tails = Mixture(MOTION_WEIGHTS, np.zeros((2, model.outputs)), covariances)
-            groups.append(Factors(model, columns, np.zeros((len(at), model.outputs)), tails))
+            mixture = Mixture(MOTION_WEIGHTS, np.zeros((2, size)), covariances)
+            groups.append(Factors(difference, columns, np.zeros((len(at), size)), mixture))
         return groups
 
     def _sensor(self, entries: list[Entry]) -> Factors:
-        frames, tracker = self._keyframes, self._tracker
-        readings = [entry.reading for entry in entries]
+        frames, readings = self._keyframes, [entry.reading for entry in entries]
         sensor, slow = readings[0].sensor, readings[0].slow
-        shared = self._block(sensor_block(sensor.block, tracker.calibration))
+        shared = self._block(self._calibration[sensor.name], sensor)
         offset, stamps = self._start[shared[0]], np.array([reading.stamp for reading in readings])
         nearest = frames.position(stamps - offset).round().astype(int)
         columns = [
             self._poses[nearest, :3],
             np.tile(shared, (len(readings), 1)),
-            np.array([self._block(reading.landmark) for reading in readings]),
+            np.array([self._landmark(reading) for reading in readings]),
         ]
         if slow:
-            columns.append(self._slow(slow, columns[2][:, 0], nearest))
+            links = np.unique([reading.link_id for reading in readings], return_inverse=True)[1]
+            columns.append(self._slow(slow, links, nearest))
         mounts = np.array([reading.mount for reading in readings])
         constants = {
             item.name: np.array([getattr(reading.model, item.name) for reading in readings])
             for item in dataclasses.fields(readings[0].model)[1:]
         }
         model = type(readings[0].model)(
-            frames.viewpoints(nearest, stamps, offset, mounts), **constants
+            viewpoint=frames.viewpoints(nearest, stamps, offset, mounts), **constants
         )
-        clear = np.array([tracker.white_covariance(reading) for reading in readings])
+        clear = np.array([self._belief.white.covariance(reading) for reading in readings])
         weights = np.array(
-            [e.outcome.weights if e.outcome else sensor.tails.weights + 1e-3 for e in entries]
+            [e.outcome.weights if e.outcome else sensor.outliers.weights + 1e-3 for e in entries]
         )
         values = np.array([reading.value for reading in readings])
-        return Factors(model, np.hstack(columns), values, sensor.tails.mixture(clear, weights))
+        return Factors(model, np.hstack(columns), values, sensor.outliers.mixture(clear, weights))
 
     def _slow(self, slow: SlowBlock, links: Array, nearest: Array) -> Array:
         """The columns of each reading's slow errors, chained stride to stride for each link."""
         frames = self._keyframes
         moved = np.abs(np.diff(self._guess[:, 0] + 1j * self._guess[:, 1]))
-        driven = np.where(
-            frames.steered_by == "", moved / 2, np.diff(frames.travel[frames.indices])
-        )
+        driven = np.where(frames.sources == "", moved / 2, np.diff(frames.travel[frames.indices]))
         travel, firsts = np.append(0.0, np.cumsum(driven)), [0]
         for key in range(len(frames)):
             far = travel[key] - travel[firsts[-1]] >= slow.stride
@@ -220,7 +218,7 @@ class Problem:
 
     def _prior_factors(self) -> list[Factors]:
         priors, chains = np.array(self._priors), np.reshape(self._chains, (-1, 4))
-        decay = Link(Linear(chains[:, 2, None, None]), 1)
+        decay = Difference(Linear(chains[:, 2, None, None]), 1)
         return [
             Factors(
                 Linear(np.eye(1)),

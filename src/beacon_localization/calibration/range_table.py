@@ -16,6 +16,7 @@ PLACEMENT_SIGMA = 0.01
 MIN_SPAN = 0.25
 """Distances that differ by less than this, in metres, cannot give a scale."""
 MAX_FOLDS = 30
+"""Bounds the time that cross-validation takes."""
 MAX_DESIGN = 2_000_000
 """Stations times beacons: the size of the dense matrix that each fold solves several times."""
 MAX_DISTANCE = 300.0

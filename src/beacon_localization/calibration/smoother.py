@@ -5,21 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..errors import InputError
 from ..estimation import batch
-from ..estimation.gaussian import Array, wrap
+from ..estimation.gaussian import UNKNOWN_HEADING, Array, wrap
 from ..localizer.estimate import Status, unseen_variance
 from ..localizer.journal import Entry, Journal
-from ..localizer.learned import CALIBRATING_TRAVEL, as_record
 from ..localizer.localizer import Localizer
-from ..localizer.odometry import VELOCITY_SECONDS
-from ..localizer.readings import CAMERA
-from ..localizer.timing import wheel_lead
-from ..localizer.tracker import UNKNOWN_HEADING
+from ..localizer.motion.history import VELOCITY_SECONDS
+from ..localizer.time.true_clock import odometry_lead
 from ..record import Calibration
 from ..scoring import Path, interpolate
 from .breaks import Break, find_breaks
 from .keyframes import Keyframes
 from .problem import Problem
+
+SURE_HEADING = 0.3**2
+"""rad². With a vaguer heading, the filter's pose is no first guess for Gauss-Newton."""
 
 
 class Residual(NamedTuple):
@@ -35,29 +36,28 @@ class Smoothed(NamedTuple):
 
 
 def smooth(localizer: Localizer) -> Smoothed:
-    """Solve the journal of a localizer that has had a fix. The path has a row for every step."""
+    """Solve all that a localizer has journalled. The path has a pose for every step."""
     journal, tracker = localizer.journal, localizer.tracker
-    assert journal is not None
-    breaks = find_breaks(journal)
+    if journal is None:
+        raise InputError("to smooth a drive, make its localizer with journal=Journal()")
+    if not any(journal.estimates):
+        raise InputError("there is nothing to smooth: the localizer has given no estimate")
+    sensors, breaks = {sensor.spec: sensor for sensor in tracker.sensors}, find_breaks(journal)
     broken = {step for step, _ in breaks}
     frames = Keyframes(journal.steps, journal.stalled, broken)
-    guess = _first_guess(journal, frames, breaks, wheel_lead(tracker.roster.blocks()))
+    lead = odometry_lead(sensors, tracker.filter.landmarks.blocks())
+    guess = _first_guess(journal, frames, breaks, lead)
     cuts = np.searchsorted(frames.indices, list(broken))
-    problem = Problem(frames, _usable(journal.entries), tracker, guess, cuts)
+    problem = Problem(frames, _usable(journal.entries), tracker.filter, guess, cuts)
     problem.solve()
-    blocks = problem.learned()
-    calibration = tracker.calibration
-    if tracker.travel >= CALIBRATING_TRAVEL:
-        calibration = as_record(calibration, blocks, tracker.bank.noise.sigmas(), tracker.sweep)
     residuals = [
-        Residual(
-            entry,
-            error * (entry.reading.distance, 1.0) if entry.reading.sensor is CAMERA else error,
-        )
-        for entries, factors in problem.readings.values()
+        Residual(entry, sensors[spec].residual(entry.reading, error))
+        for spec, (entries, factors) in problem.readings.items()
         for entry, error in zip(entries, batch.residuals(factors, problem.x), strict=True)
     ]
-    return Smoothed(path_of(problem, frames, wheel_lead(blocks)), calibration, residuals)
+    blocks = problem.learned()
+    path = path_of(problem, frames, odometry_lead(sensors, blocks))
+    return Smoothed(path, tracker.learned(blocks), residuals)
 
 
 def path_of(problem: Problem, frames: Keyframes, lead: float) -> Path:
@@ -84,14 +84,14 @@ def path_of(problem: Problem, frames: Keyframes, lead: float) -> Path:
 
 
 def _usable(entries: list[Entry]) -> list[Entry]:
-    """Not what matched no wall, nor any range of a beacon that was mostly set aside."""
+    """Not what matched no landmark, nor any reading of one that was mostly doubted."""
     heard = Counter(entry.reading.link for entry in entries if entry.outcome)
     doubted = Counter(r.link for r, outcome in entries if outcome and outcome.verdict == "doubted")
     return [
         Entry(reading, outcome)
         for reading, outcome in entries
         if 2 * doubted[reading.link] < max(heard[reading.link], 1)
-        and not (outcome and outcome.verdict in ("doubted", "no wall there"))
+        and not (reading.unmatched or (outcome and outcome.verdict == "doubted"))
     ]
 
 
@@ -102,7 +102,7 @@ def _first_guess(journal: Journal, frames: Keyframes, breaks: list[Break], lead:
     stamps = frames.stamps[frames.indices]
     guess = interpolate(np.column_stack([path.stamps, path.poses]), stamps + lead)
     good = (Status.TRACKING, Status.DEAD_RECKONING)
-    sure = np.array([e.status in good and e.covariance[2, 2] < 0.3**2 for e in estimates])
+    sure = np.array([e.status in good and e.covariance[2, 2] < SURE_HEADING for e in estimates])
     if not sure.any():
         sure[-1] = True
     trusted = np.interp(stamps + lead, path.stamps, sure, left=0.0) == 1.0
@@ -111,5 +111,5 @@ def _first_guess(journal: Journal, frames: Keyframes, breaks: list[Break], lead:
     keys = np.arange(len(frames))
     following = np.minimum.accumulate(np.where(trusted, keys, keys[-1])[::-1])[::-1]
     carried = frames.carry(guess[following], following, stamps)
-    wheels = np.append(frames.steered_by, "-") != ""
+    wheels = np.append(frames.sources, "-") != ""
     return np.where(wheels[:, None], carried, guess)

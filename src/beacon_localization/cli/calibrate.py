@@ -10,17 +10,17 @@ from matplotlib.figure import Figure
 
 from ..calibration.range_table import TableFit, fit_table, likely_unit
 from ..calibration.smoother import smooth
+from ..calibration.summary import calibration_findings
 from ..errors import InputError
 from ..files.bag_parts import is_bag
-from ..files.calibration_file import calibration_text
-from ..files.documents import naming, write_keeping, write_whole
+from ..files.calibration_file import write_calibration
+from ..files.documents import naming, write_whole
 from ..files.outputs import CALIBRATION, check_outputs, picture
 from ..files.tables import Table
-from ..localizer.learned import CALIBRATING_TRAVEL
+from ..localizer.parts import calibration_sections
 from ..record import Calibration
 from . import common
 from .drawing import png
-from .findings import calibration_findings
 
 PLOT = picture("the plot of an earlier calibration", 800, 450)
 
@@ -53,7 +53,7 @@ def calibrate(
         playback = common.localize(source, site, params, calibration, msg, namespace)
         common.print_notices(playback.bag)
         localizer = playback.stage.localizer
-        if not localizer.started or localizer.tracker.travel < CALIBRATING_TRAVEL:
+        if not localizer.has_driven:
             raise InputError(
                 f"{source}: the robot hardly moves, so nothing can be learned; drive a lap"
             )
@@ -96,9 +96,9 @@ def calibrate(
             f"{name}: scale {own.scale:.4f} ± {own.scale_sigma:.4f}, offset "
             f"{own.offset:+.3f} ± {own.offset_sigma:.3f} m"
         )
-    for finding in calibration_findings(record):
+    for finding in calibration_findings(record, calibration_sections()):
         print(f"- {finding}")
-    print(write_keeping(out, calibration_text(record)))
+    print(write_calibration(out, record))
 
 
 def _describe(fit: TableFit, used: int, skipped: int) -> None:

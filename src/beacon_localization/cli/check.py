@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
@@ -13,19 +13,18 @@ from tqdm import tqdm
 
 from ..calibration.coverage import RANGE_SIGMA, WEAK, coverage, weaknesses
 from ..errors import InputError
-from ..events import Range, Sighting
 from ..files.bags import Bag
 from ..files.documents import write_whole
 from ..files.outputs import check_outputs, picture
-from ..messages import detectors, radios
 from ..messages.fields import frame_of
-from ..pipeline.markers import MarkerStage
+from ..pipeline.inputs import inputs_for
 from ..pipeline.playback import Playback
-from ..site import IdMatcher, Site
+from ..site import IdMatcher, Site, longest_range
 from . import common
 from .drawing import draw_site, png
 
 MAX_LISTED = 30
+"""Ids in one line of output."""
 ACCURACY_MAP = picture("an earlier map of accuracy", 800, 560)
 
 
@@ -54,8 +53,7 @@ def check(
         with Bag(bag, msg or ()) as source:
             _list_topics(source)
             stored = common.load_calibration(calibration, parameters)
-            playback = Playback(source, Site(), parameters, stored, namespace)
-            playback.markers = MarkerStage(parameters.markers, place, playback.frames)
+            playback = Playback(source, place, parameters, stored, namespace, surveying=True)
             try:
                 for _ in tqdm(playback, disable=None, leave=False):
                     pass
@@ -90,51 +88,19 @@ def _list_topics(bag: Bag) -> None:
 
 
 def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
-    roles, types = {*playback.inputs.values()}, playback.bag.types
+    used, settings = {row.name for row in playback.used}, playback.stage.settings
     print(
-        "Used: "
-        + (", ".join(f"{topic} as {role}" for topic, role in playback.inputs.items()) or "nothing")
+        "Used: " + (", ".join(f"{k} as {role}" for k, role in playback.inputs.items()) or "nothing")
     )
-    for role, presets, parameter in (
-        ("ranges", radios.PRESETS, "range_calibration's driver"),
-        ("sightings", detectors.PRESETS, "marker_detection's detector"),
-    ):
-        for name, preset in presets.items() if role not in roles else ():
-            if found := [
-                topic
-                for topic, kind in types.items()
-                if kind in preset.types and preset.publishes(topic, kind)
-            ]:
-                yield f"{found[0]} holds {role}: set {parameter} to {name}"
-    if "ranges" not in roles:
-        for topic in (topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"):
-            yield f"if {topic} holds the beacons' ranges, set range_calibration's range_topic to it"
-    for role, wanted, text in (
-        (
-            "wheels",
-            True,
-            "there is no odom or joint_states; without them ranges give no heading, and no survey",
-        ),
-        (
-            "ranges",
-            site.beacons or not roles & {"sightings"},
-            "no ranges are read; record the radio's topic, and set driver, or "
-            "range_topic and its fields",
-        ),
-        (
-            "sightings",
-            site.markers,
-            "the site has markers, but there are no images or sightings; record them, "
-            "or set image_topic",
-        ),
-        (
-            "lines",
-            len(site.walls),
-            "the site has walls, but there are no scans; record them, or set scan_topic",
-        ),
-    ):
-        if wanted and role not in roles:
-            yield text
+    absent = {row.name: row for row in inputs_for(Site(), settings) if row.name not in used}
+    for row in absent.values():
+        yield from row.front_end.hints(playback.bag.types) if row.front_end else ()
+    # With no site to go by, a bag needs something that names its landmarks.
+    unnamed = not any(row.landmarks for row in playback.used)
+    first = next((row for row in absent.values() if row.landmarks and unnamed), None)
+    for row in absent.values():
+        if row.missing and (row.wanted(site, settings) or (row is first and site.is_unknown)):
+            yield row.missing
     for (source, outcome), count in playback.stage.log.counts.items():
         if outcome not in ("used", "repeated", "not needed") and count > 10:
             yield f"{count} {source} readings are dropped: {outcome}"
@@ -142,12 +108,9 @@ def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
 
 def _ids(playback: Playback, site: Site) -> Iterator[str]:
     events = [e for one in playback.stage.passes if one.journal for e in one.journal.unplaced]
-    for kind, name, marks in ((Range, "beacon", site.beacons), (Sighting, "marker", site.markers)):
-        own = [
-            event
-            for event in events
-            if isinstance(event, Range | Sighting) and isinstance(event, kind)
-        ]
+    for name, kind, known in filter(None, (row.landmarks for row in playback.used)):
+        own: list[Any] = [event for event in events if isinstance(event, kind)]
+        marks = {*known(site)}
         heard, ids = Counter(event[1] for event in own), IdMatcher(marks)
         if not heard:
             continue
@@ -157,10 +120,10 @@ def _ids(playback: Playback, site: Site) -> Iterator[str]:
         )
         if marks and (strange := [i for i in heard if not ids.match(i)]):
             yield f"heard, but not in the site: {name} {', '.join(sorted(strange)[:MAX_LISTED])}"
-        if silent := marks.keys() - {ids.match(i) for i in heard}:
+        if silent := marks - {ids.match(i) for i in heard}:
             yield f"in the site, but never heard: {name} {', '.join(sorted(silent)[:MAX_LISTED])}"
         typical = float(np.median([event.distance for event in own]))
-        if marks and typical > 3.0 * np.hypot(*np.ptp(site.points(), axis=0)) + 30.0:
+        if marks and typical > longest_range(site.span()):
             yield (
                 f"a typical range is {typical:.0f} m, which the site cannot hold; set "
                 "range_unit to cm or mm"

@@ -87,7 +87,7 @@ def load_calibration(path: Path | None, parameters: Parameters) -> Calibration |
 def play(playback: Playback) -> None:
     """Run the whole bag. Where the site is known, one that never gives a fix is refused."""
     bag, stage = playback.bag, playback.stage
-    if not {"ranges", "sightings", "lines"} & {*playback.inputs.values()}:
+    if not any(row.measures for row in playback.used):
         raise InputError(
             f"{bag.path}: no topic measures what the site holds. Topics found: {bag.describe()}. "
             "'beaconloc check' says what to change"

@@ -20,8 +20,9 @@ from ..files.documents import naming, write_keeping
 from ..files.model_file import model_text, read_model
 from ..files.outputs import MODEL, check_outputs, csv_with
 from ..files.tables import Table, as_text
-from ..localizer.readings import RADIO
+from ..localizer.sensors.beacons.readings import RADIO
 from ..pipeline.playback import Playback
+from ..pipeline.ranges import RangeStage
 from ..site import IdMatcher
 from . import common
 
@@ -135,10 +136,10 @@ def _labels(table: Table, column: str) -> Array:
 
 def _from_residuals(playback: Playback) -> tuple[Array, Array]:
     """A range is blocked where it reads far longer than the smoothed path allows."""
-    ids = IdMatcher(playback.stage.site.beacons)
+    ids, stage = IdMatcher(playback.stage.site.beacons), playback.front_ends.get("ranges")
     raws = {
         (ids.match(raw.beacon), round(raw.distance, 6)): raw
-        for raw in playback.raw_ranges
+        for raw in (stage.raw if isinstance(stage, RangeStage) else ())
         if raw.distance > 0
     }
     found = [

@@ -2,8 +2,6 @@
 
 import json
 import math
-from collections import Counter
-from dataclasses import asdict
 from pathlib import Path as FilePath
 from typing import Annotated, Any
 
@@ -11,6 +9,7 @@ import numpy as np
 import typer
 
 from ..calibration.smoother import smooth
+from ..calibration.summary import summarize
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
 from ..files.outputs import Kind, check_outputs, starting
@@ -18,7 +17,6 @@ from ..files.tracks import PATH_CSV, TUM, read_track, write_path
 from ..pipeline.playback import Playback
 from ..scoring import Path, score
 from . import common
-from .findings import findings, residual_table
 from .report import Run, write_report
 
 SUMMARY = starting("a summary that we wrote", rb'\{\s*"format_version":.*"localized_share":')
@@ -57,41 +55,25 @@ def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
     stage = playback.stage
     journals = [localizer.journal for localizer in stage.passes if localizer.journal]
     estimates = [estimate for journal in journals for estimate in journal.estimates if estimate]
-    solved = [smooth(localizer) for localizer in stage.passes if localizer.started]
+    solved = [
+        smooth(localizer)
+        for localizer in stage.passes
+        if localizer.journal and any(localizer.journal.estimates)
+    ]
     smoothed = solved[-1]._replace(
         path=Path(*map(np.concatenate, zip(*(part.path for part in solved), strict=True))),
         residuals=[residual for part in solved for residual in part.residuals],
     )
-    filtered = Path.of(estimates)
-    summary: dict[str, Any] = {
-        "format_version": 1,
-        "bag": playback.bag.path.name,
-        "estimator": stage.settings.estimator,
-        "topics": playback.inputs,
-        "poses": len(estimates),
-        "seconds": float(np.ptp(smoothed.path.stamps)),
-        "state": estimates[-1].status,
-        "reason": estimates[-1].reason,
-        "states": {
-            name: n / len(estimates) for name, n in Counter(e.status for e in estimates).items()
-        },
-        "localized_share": sum(estimate.localized for estimate in estimates) / len(estimates),
-        "readings": stage.log.by_source(),
-        "residuals": residual_table(smoothed.residuals),
-        "calibration": asdict(smoothed.calibration),
-        "suspects": stage.localizer.supervisor.suspects(),
-        "findings": findings(smoothed, stage.log),
-        "notices": stage.log.notices,
-    }
-    history = [entry for journal in journals for entry in journal.calibrations]
+    header = {"format_version": 1, "bag": playback.bag.path.name, "topics": playback.inputs}
     return Run(
         stage.site,
-        filtered,
+        Path.of(estimates),
+        np.array([estimate.localized for estimate in estimates]),
         smoothed,
-        history,
+        [entry for journal in journals for entry in journal.calibrations],
         truth,
         smoothed.path.stamps[0] + score_from,
-        summary,
+        header | summarize(stage.localizer, smoothed, estimates),
     )
 
 
@@ -119,7 +101,7 @@ def write_results(out: FilePath, run: Run, **other_paths: Path) -> dict[str, Any
         if not summary["error"]:
             summary["notices"].append("the truth shares no time with the bag, so nothing is scored")
     for name, path in paths.items():
-        write_path(out, name, path)
+        write_path(out, name, path, run.localized if name == "filtered" else None)
     write_whole(out / "summary.json", json.dumps(summary, indent=2) + "\n")
     write_report(out / "report.html", run)
     return summary

@@ -9,32 +9,26 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 
 from ..calibration.smoother import Smoothed
+from ..calibration.summary import by_landmark
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
+from ..localizer.parts import calibration_sections
 from ..record import Calibration
 from ..scoring import CHI_SQUARE_95, Path, errors
 from ..site import Site
 from .drawing import BLUE, GREY, ORANGE, RED, draw_site, png
-from .findings import by_landmark
 
 MAX_POINTS = 3000
+"""In one curve: more than the picture has pixels across."""
 MAX_PANELS = 12
-HISTORIES = (
-    ("range scale", "ranges", "scale"),
-    ("range offset, m", "ranges", "offset"),
-    ("wheel scale", "wheels", "scale"),
-    ("turn scale", "steering", "turn_scale"),
-    ("heading drift, rad/m", "steering", "drift_per_metre"),
-    ("odometry's lead on ranges, s", "radio", "time_offset"),
-    ("marker range scale", "camera", "scale"),
-    ("camera angle, rad", "camera", "mounting_angle"),
-    ("odometry's lead on sightings, s", "camera", "time_offset"),
-)
+"""Four rows of plots fit on a screen."""
 
 
 class Run(NamedTuple):
     site: Site
     filtered: Path
+    localized: Array
+    """For each filtered pose."""
     smoothed: Smoothed
     history: list[tuple[float, Calibration]]
     truth: Array | None
@@ -140,14 +134,14 @@ def _residuals(run: Run) -> Figure | None:
 
 def _history(run: Run) -> Figure | None:
     def known(calibration: Calibration, block: str, state: str) -> tuple[float, float]:
-        if block == "ranges":
-            return getattr(calibration.ranges, state), getattr(
-                calibration.ranges, f"{state}_sigma"
-            ) or np.nan
-        return calibration.sensors.get(block, {}).get(state, (np.nan, np.nan))
+        value, sigma = calibration.section(block).get(state, (np.nan, np.nan))
+        return value, sigma or np.nan
 
     shown = [
-        entry for entry in HISTORIES if np.isfinite(known(run.smoothed.calibration, *entry[1:])[1])
+        (parameter.title, block, state)
+        for block, parameters in calibration_sections().items()
+        for state, parameter in parameters.items()
+        if parameter.title and np.isfinite(known(run.smoothed.calibration, block, state)[1])
     ]
     if not shown or not run.history:
         return None

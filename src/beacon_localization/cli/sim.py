@@ -23,6 +23,7 @@ from .replay import gather, print_summary, write_results
 from .sim_folder import clear_folder
 
 SCORED_FROM = 15.0
+"""s. With radios alone, the robot has found its heading by then."""
 
 
 def sim(
@@ -68,7 +69,7 @@ def sim(
     clear_folder(scenario, [site, params])
     scenario.prepare()
     write_keeping(out / "site.yaml", site.read_bytes().decode())
-    tracks = gazebo_run.run(scenario, params.resolve(), settings.estimator, gui)
+    tracks, localized = gazebo_run.run(scenario, params.resolve(), settings.estimator, gui)
 
     truth, live = _track(tracks["ground_truth"]), tracks["pose"]
     write_tum(out / "truth.tum", truth)
@@ -82,7 +83,7 @@ def sim(
     if target:
         stop = scenario.true_site().stop_pose(target)
         run.summary["stop_error"] = math.dist(stop[:2], truth[-1, 1:3])
-    run = run._replace(filtered=live, scored_from=SCORED_FROM)
+    run = run._replace(filtered=live, localized=localized, scored_from=SCORED_FROM)
     _print(write_results(out, run, odometry=_from_true_start(tracks["odom"], truth)), out)
 
 

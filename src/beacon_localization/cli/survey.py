@@ -8,18 +8,17 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from ..calibration.map_match import match
-from ..calibration.survey import Surveyor
+from ..calibration.survey.map_match import match
+from ..calibration.survey.surveyor import Surveyor
 from ..errors import InputError
 from ..files.bags import Bag
-from ..files.calibration_file import calibration_text
-from ..files.documents import naming, write_keeping
+from ..files.calibration_file import write_calibration
+from ..files.documents import naming
 from ..files.map_file import read_map
 from ..files.outputs import CALIBRATION, SITE, check_outputs
-from ..files.site_file import read_site, site_text
+from ..files.site_file import read_site, write_site
 from ..geometry import Pose, fit_rigid
 from ..perception.walls import walls_of
-from ..pipeline.markers import MarkerStage
 from ..pipeline.playback import Playback
 from ..site import IdMatcher, Landmark, Site
 from . import common
@@ -55,28 +54,18 @@ def survey(
     markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
     given, grid = read_site(known) if known else Site(), read_map(map_file) if map_file else None
     with Bag(bag, msg or ()) as source:
-        playback = Playback(
-            source, Site(), parameters, common.load_calibration(calibration, parameters), namespace
+        stored, parameters = (
+            common.load_calibration(calibration, parameters),
+            replace(parameters, markers=markers),
         )
-        playback.markers = MarkerStage(markers, given, playback.frames)
+        playback = Playback(source, given, parameters, stored, namespace, surveying=True)
         common.play(playback)
     localizer = max(
         playback.stage.passes, key=lambda one: len(one.journal.steps) if one.journal else 0
     )
-    assert localizer.journal is not None
-    ids = IdMatcher(given.beacons)
-    heard = {
-        event[1]: ids.match(event[1])
-        for event in localizer.journal.unplaced
-        if isinstance(event[1], str)
-    }
-    heights = {name: given.beacons[ours].position[2] for name, ours in heard.items() if ours}
+    heights = {name: mark.position[2] for name, mark in given.beacons.items()}
     with naming(bag):
-        found = Surveyor(
-            localizer.journal,
-            localizer.tracker,
-            heights | ({} if height is None else {"*": height}),
-        ).solve()
+        found = Surveyor(localizer, heights | ({} if height is None else {"*": height})).solve()
         site = _with_known_names(
             found.site, given, markers.marker_size if "lens" in playback.inputs.values() else None
         )
@@ -100,8 +89,8 @@ def survey(
     print(f"the frame is {remark}")
     for note in (*found.notes, *playback.stage.log.notices):
         print(f"- {note}")
-    print(write_keeping(out, site_text(site)))
-    print(write_keeping(calibration_out, calibration_text(found.calibration)))
+    print(write_site(out, site))
+    print(write_calibration(calibration_out, found.calibration))
 
 
 def _with_known_names(site: Site, given: Site, size: float | None) -> Site:
@@ -152,4 +141,4 @@ def walls(
     if not len(found):
         raise InputError(f"{map_file}: there is no straight wall in it")
     rest = read_site(site or out) if site or out.is_file() else Site()
-    print(f"{len(found)} walls; {write_keeping(out, site_text(replace(rest, walls=found)))}")
+    print(f"{len(found)} walls; {write_site(out, replace(rest, walls=found))}")

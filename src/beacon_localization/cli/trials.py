@@ -25,6 +25,7 @@ from ..simulation.trial import SHIFT, Result, Variant, run_trial
 from ..site import Site
 
 STOP_TOLERANCE = 0.02
+"""m. What a charging contact allows."""
 MARKDOWN = starting("the tables of earlier trials", rb"[^\n]*, \d+ seeds:\n\n\| ")
 LEVELS = ("off", "on", "oracle")
 EVERYTHING = Variant(("ranges", "wheels", "imu"), walls="on", markers="on")

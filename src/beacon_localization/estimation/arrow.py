@@ -11,6 +11,7 @@ from scipy.linalg import cho_factor, cho_solve
 from .gaussian import Array
 
 MIN_CHUNK = 32
+"""Rows. Smaller chunks spend their time in calls."""
 
 
 class ArrowMatrix:

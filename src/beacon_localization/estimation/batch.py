@@ -26,7 +26,7 @@ class Factors(NamedTuple):
 
 
 @dataclass
-class Link(Model):
+class Difference(Model):
     """model(inputs) - outputs, where x holds the inputs and then the outputs: a transition."""
 
     model: Model

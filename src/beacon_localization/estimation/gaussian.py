@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 Angle = TypeVar("Angle", float, Array)
+UNKNOWN_HEADING = math.pi**2 / 3
+"""The variance of an angle that is uniform round the circle."""
 
 
 class Gaussian(NamedTuple):

@@ -8,7 +8,9 @@ import numpy as np
 from .gaussian import Array
 
 MAX_CONDITION = 1e8
+"""Beyond this, half of a double's digits are lost."""
 MAD_TO_SIGMA = 1.4826
+"""For a Gaussian."""
 
 Loss = Callable[[Array], Array]
 """From residuals in standard deviations to the weights of iteratively reweighted least squares."""

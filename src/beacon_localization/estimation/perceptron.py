@@ -9,7 +9,9 @@ from .gaussian import Array
 PATIENCE = 8
 """Data that no plane separates never converges, so stop after this many epochs with no gain."""
 MAX_EPOCHS = 60
+"""Bounds the time, should the gains never stop."""
 EPOCH_SAMPLES = 4000
+"""Enough for the accuracy to change by more than chance."""
 
 
 class Perceptron(NamedTuple):

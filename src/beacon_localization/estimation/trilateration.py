@@ -9,6 +9,7 @@ from . import least_squares
 from .gaussian import Array
 
 OUTLIER_SIGMAS = 3.5
+"""One sound range in two thousand is further off."""
 MIRROR_CHI_SQUARE = 12.0
 """A second solution that fits within this much of the best is reported beside it."""
 

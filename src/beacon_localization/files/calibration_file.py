@@ -1,14 +1,17 @@
 """The calibration file. Its text is also what the latched calibration topic carries."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from ..errors import InputError
-from ..localizer.blocks import DEFAULTS
-from ..localizer.noise import DEFAULT_SIGMAS
+from ..localizer.filter.blocks import Parameter
+from ..localizer.filter.reading import SensorSpec
+from ..localizer.parts import MOTION, SPECS, calibration_sections, noise_terms
 from ..record import Calibration, Known, RangeFit
-from .documents import document, dump, mapping, naming, number, read_text
+from .documents import document, dump, mapping, naming, number, read_text, write_keeping
+from .outputs import CALIBRATION, check_outputs
 
 FIT_LIMITS = {
     "scale": (0.5, 2.0),
@@ -18,9 +21,16 @@ FIT_LIMITS = {
 }
 
 
-def read_calibration(path: Path) -> Calibration:
+def read_calibration(path: Path | str, sensors: Sequence[SensorSpec] = ()) -> Calibration:
+    """`sensors` are any of your own, whose sections the file may hold too."""
     with naming(path):
-        return parse_calibration(read_text(path))
+        return parse_calibration(read_text(Path(path)), sensors)
+
+
+def write_calibration(path: Path | str, calibration: Calibration) -> str:
+    """An earlier calibration is kept as a backup, and no other file is replaced."""
+    check_outputs({Path(path): CALIBRATION})
+    return write_keeping(Path(path), calibration_text(calibration))
 
 
 def stored_calibration(name: str) -> Calibration:
@@ -29,8 +39,9 @@ def stored_calibration(name: str) -> Calibration:
     return read_calibration(path) if name and path.exists() else Calibration()
 
 
-def parse_calibration(text: str) -> Calibration:
-    top = document(text, ("ranges", "noise", *DEFAULTS))
+def parse_calibration(text: str, others: Sequence[SensorSpec] = ()) -> Calibration:
+    sections = calibration_sections(others)
+    top = document(text, ("ranges", "noise", *sections))
     with naming("ranges"):
         section = mapping(top.get("ranges"), (*FIT_LIMITS, "beacons"))
         entries = mapping(section.pop("beacons", None))
@@ -41,9 +52,11 @@ def parse_calibration(text: str) -> Calibration:
                 beacons[name] = _fit(
                     mapping(entry, FIT_LIMITS), RangeFit(common.scale, common.offset)
                 )
-    sensors = {block: _known(block, top[block]) for block in DEFAULTS if block in top}
+    sensors = {
+        block: _known(block, top[block], own) for block, own in sections.items() if block in top
+    }
     with naming("noise"):
-        terms = mapping(top.get("noise"), DEFAULT_SIGMAS)
+        terms = mapping(top.get("noise"), noise_terms((*SPECS, *others), MOTION.values()))
         noise = {term: number(value, term, 1e-6, 100.0) for term, value in terms.items()}
     return Calibration(common, beacons, sensors, noise)
 
@@ -66,8 +79,8 @@ def _fit(entry: dict[str, Any], base: RangeFit) -> RangeFit:
     return RangeFit(**(asdict(base) | given))
 
 
-def _known(block: str, section: Any) -> dict[str, Known]:
-    values, known = {}, DEFAULTS[block] | ({"sweep": Known(0.0, 0.0)} if block == "scanner" else {})
+def _known(block: str, section: Any, known: Mapping[str, Parameter]) -> dict[str, Known]:
+    values = {}
     with naming(block):
         for name, entry in mapping(section, known).items():
             if block == "radio" and name != "time_offset":
@@ -76,7 +89,7 @@ def _known(block: str, section: Any) -> dict[str, Known]:
                 mapping(entry, ("value", "sigma")) if isinstance(entry, dict) else {"value": entry}
             )
             centre = known[name].value
-            reach = 0.6 if centre else 3.2
+            reach = max(0.6 if centre else 3.2, 10.0 * known[name].sigma)
             value = number(own.get("value"), name, centre - reach, centre + reach)
             values[name] = Known(value, number(own.get("sigma", 0), "sigma", 0.0, 10.0))
     return values

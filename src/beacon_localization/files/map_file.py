@@ -14,7 +14,8 @@ UNKNOWN_GREY = 205
 """What map_saver writes for unknown, and its own default free_thresh then reads as free."""
 
 
-def read_map(path: Path) -> Grid:
+def read_map(path: Path | str) -> Grid:
+    path = Path(path)
     with naming(path):
         top = mapping(parse(read_text(path)))
         origin = top.get("origin")

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..localizer.blocks import DEFAULTS
+from ..localizer.parts import calibration_sections
 from .documents import mapping, naming, parse, read_text
 
 HEAD_BYTES = 65_536
@@ -72,7 +72,7 @@ def _document(name: str, *sections: str) -> Kind:
 
 
 SITE = _document("a site file", "beacons", "markers", "walls", "targets")
-CALIBRATION = _document("a calibration file", "ranges", "noise", *DEFAULTS)
+CALIBRATION = _document("a calibration file", "ranges", "noise", *calibration_sections())
 MODEL = _document("a blocked-link model", "inputs", "bias")
 
 

@@ -18,12 +18,14 @@ from ..site import (
     Target,
     id_value,
 )
-from .documents import document, dump, mapping, naming, number, read_text
+from .documents import document, dump, mapping, naming, number, read_text, write_keeping
+from .outputs import SITE, check_outputs
 
 
-def read_site(path: Path) -> Site:
+def read_site(path: Path | str) -> Site:
+    """Raises InputError, whose text names the file and the cause."""
     with naming(path):
-        top = document(read_text(path), ("beacons", "markers", "walls", "targets"))
+        top = document(read_text(Path(path)), ("beacons", "markers", "walls", "targets"))
         with naming("beacons"):
             beacons = _landmarks(top.get("beacons"), ("position", "sigma"))
         with naming("markers"):
@@ -42,6 +44,12 @@ def read_site(path: Path) -> Site:
         if site.is_unknown:
             raise InputError("there are no beacons, markers or walls in it")
         return site
+
+
+def write_site(path: Path | str, site: Site) -> str:
+    """An earlier site is kept as a backup, and no other file is replaced."""
+    check_outputs({Path(path): SITE})
+    return write_keeping(Path(path), site_text(site))
 
 
 def site_text(site: Site) -> str:

@@ -49,10 +49,16 @@ def rows_text(rows: Array, separator: str = ",") -> str:
     return "".join(separator.join(map(repr, row)) + "\n" for row in rows.tolist())
 
 
-def write_path(folder: FilePath, name: str, path: Path) -> None:
+def write_path(folder: FilePath, name: str, path: Path, localized: Array | None = None) -> None:
     spread = path.covariances.reshape(-1, 9)[:, [0, 1, 4, 8, 2, 5]]
     track = np.column_stack([path.stamps, path.poses])
-    write_whole(folder / f"{name}.csv", f"{COLUMNS}\n{rows_text(np.hstack([track, spread]))}")
+    header, rows = COLUMNS, np.hstack([track, spread])
+    if localized is not None:  # As objects, so that the flags print as 0 and 1.
+        header, rows = (
+            f"{header},localized",
+            np.column_stack([rows, localized.astype(int).astype(object)]),
+        )
+    write_whole(folder / f"{name}.csv", f"{header}\n{rows_text(rows)}")
     write_tum(folder / f"{name}.tum", track)
 
 

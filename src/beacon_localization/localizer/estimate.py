@@ -10,10 +10,11 @@ from ..estimation.gaussian import Array, outer
 from ..geometry import Pose
 
 FRAME_VARIANCE = np.diag([0.0145**2, 0.0145**2, 0.002**2])
-"""The survey error that all landmarks share. No measurement sees it, so it adds to every pose."""
+"""m² and rad². The survey error that all landmarks share. No measurement sees it."""
 STAMP_SIGMA = 0.03
-"""The same for the delay, in seconds, that all of a robot's stamps share."""
+"""s. The same for the delay that all of a robot's stamps share."""
 LOST_VARIANCE = np.diag([2.0**2, 2.0**2, 1.5**2])
+"""m² and rad². Added while lost: the robot could be anywhere in the room."""
 
 
 class Status(StrEnum):

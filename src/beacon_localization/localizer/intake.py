@@ -1,116 +1,79 @@
-"""The door to the filter: refuses what cannot be true, and knows the site's ids."""
+"""Checks each event, puts it on one clock, and drops repeats."""
 
 import math
+from collections.abc import Sequence
 
-import numpy as np
-
-from ..errors import unknown_name
-from ..events import Lines, Motion, Observation, Odometry, Range, Sighting, WheelAngles
-from ..site import MAX_ID_LENGTH, IdMatcher, Site
+from ..errors import InputError
+from ..events import Gyro, Motion, Observation, Odometry, WheelAngles
+from ..settings import LocalizationSettings
 from .log import Log
+from .motion.odometry import Step
+from .motion.wheels import Wheels
+from .sensors.sensor import Sensor
+from .time.clocks import MAX_LATE, Clocks
+from .time.ordering import Sensed
 
 REPEAT_SECONDS = 0.02
-"""One reading of a link in each slot this long is used, which also bounds the work in a burst."""
-MAX_SIGHT = 100.0
-MAX_SWEEP = 2.0
-
-
-def is_sound(event: Motion) -> bool:
-    if isinstance(event, Odometry):
-        return all(abs(value) < 1e8 for value in event.pose)
-    if isinstance(event, WheelAngles):
-        return abs(event.left) < 1e10 and abs(event.right) < 1e10
-    return math.isfinite(event.rate)
+"""s. One event of a link in each slot this long is used, which also bounds the work in a burst."""
+REMEMBERED = 2000
+"""Events. Enough to cover the oldest repeat that could still be accepted."""
+MAX_COORDINATE, MAX_WHEEL_ANGLE = 1e8, 1e10
+"""m and rad. Beyond these, a double no longer holds a step."""
 
 
 class Intake:
-    def __init__(self, site: Site, log: Log) -> None:
-        self._site, self._log = site, log
-        self._beacons, self._markers = IdMatcher(site.beacons), IdMatcher(site.markers)
-        self._docks = {target.marker for target in site.targets.values()}
-        points = site.points()
-        self._span = float(np.hypot(*np.ptp(points, axis=0))) if len(points) else 100.0
-        self._seen: dict[tuple[str, int], None] = {}
-        self._too_long = 0
+    def __init__(self, settings: LocalizationSettings, sensors: Sequence[Sensor], log: Log) -> None:
+        self.wheels, self.clocks, self._log = Wheels(settings, log), Clocks(log), log
+        self._indices = {sensor.event: index for index, sensor in enumerate(sensors)}
+        self._seen: dict[tuple[int, str, int], None] = {}
 
-    def check(self, event: Observation) -> Observation | str:
-        """The event with the site's id, or the reason why it is refused."""
-        if isinstance(event, Range):
-            return self._check_range(event)
-        if isinstance(event, Sighting):
-            return self._check_sighting(event)
-        return self._check_lines(event)
+    def check(
+        self, event: Motion | Observation, arrival: float, sensors: Sequence[Sensor], now: float
+    ) -> Step | Sensed | None:
+        """None for what is dropped, which is counted, and for motion that makes no step yet."""
+        if isinstance(event, Motion):
+            return self._check_motion(event, arrival)
+        if (index := self._indices.get(type(event))) is None:
+            raise InputError(f"no sensor takes events of the type {type(event).__name__}")
+        sensor = sensors[index]
+        stream, checked = sensor.spec.stream, sensor.check(event, self._log)
+        if isinstance(checked, str):
+            self._log.count(stream, checked)
+            return None
+        stamp, link_id = self.clocks.align(stream, checked.stamp, arrival), sensor.link_id(checked)
+        if stamp is None or stamp < now - MAX_LATE:
+            self._log.count(stream, "too late or too early")
+        elif self._is_repeat((index, link_id, int(stamp / REPEAT_SECONDS))):
+            self._log.count(stream, "repeated")
+        else:
+            return Sensed(stamp, index, link_id, checked._replace(stamp=stamp))
+        return None
 
-    def is_repeat(self, event: Observation) -> bool:
-        link = "" if isinstance(event, Lines) else event[1]
-        key = (type(event).__name__ + str(link), int(event.stamp / REPEAT_SECONDS))
+    def _check_motion(self, event: Motion, arrival: float) -> Step | None:
+        stream = "imu" if isinstance(event, Gyro) else "wheels"
+        if not _is_sound(event):
+            self._log.count(stream, "invalid")
+        elif (stamp := self.clocks.align(stream, event.stamp, arrival)) is None:
+            self._log.count(stream, "off the clock")
+        elif isinstance(event, Gyro):
+            used = self.wheels.gyro.add(event._replace(stamp=stamp))
+            self._log.count(stream, "used" if used else "invalid")
+        else:
+            return self.wheels.add(event._replace(stamp=stamp))
+        return None
+
+    def _is_repeat(self, key: tuple[int, str, int]) -> bool:
         if key in self._seen:
             return True
         self._seen[key] = None
-        if len(self._seen) > 4000:
-            self._seen = dict.fromkeys(list(self._seen)[2000:])
+        if len(self._seen) > 2 * REMEMBERED:
+            self._seen = dict.fromkeys(list(self._seen)[REMEMBERED:])
         return False
 
-    def _check_range(self, event: Range) -> Range | str:
-        beacon = (
-            event.beacon[:MAX_ID_LENGTH]
-            if self._site.is_unknown
-            else self._beacons.match(event.beacon)
-        )
-        if beacon is None:
-            hint = unknown_name("beacon", event.beacon, list(self._site.beacons)[:20])
-            self._log.notice("strange beacon", f"ranges: {hint}")
-            return "not in the site"
-        if not 0.0 < event.distance < math.inf:
-            return "invalid"
-        if event.distance > 3.0 * self._span + 30.0:
-            self._too_long += 1
-            if self._too_long == 10:
-                unit = (
-                    "millimetres"
-                    if event.distance > 150.0 * max(self._span, 3.0)
-                    else "centimetres"
-                )
-                self._log.notice(
-                    "unit",
-                    f"ranges: {event.distance:g} m cannot be, in a site {self._span:.1f} m across; "
-                    f"the driver may send {unit}: set range_unit",
-                )
-            return "too long"
-        self._too_long = max(self._too_long - 1, 0)
-        variance = event.variance if 1e-8 < event.variance < 1e6 else 0.0
-        return Range(event.stamp, beacon, event.distance, variance, event.antenna)
 
-    def _check_sighting(self, event: Sighting) -> Sighting | str:
-        marker = event.marker if self._site.is_unknown else self._markers.match(event.marker)
-        if marker is None:
-            self._log.notice(
-                "strange marker", f"sightings: marker {event.marker[:20]} is not in the site"
-            )
-            return "not in the site"
-        if marker in self._docks:
-            return "a target"
-        if not (0.02 < event.distance < MAX_SIGHT and abs(event.bearing) < 7.0):
-            return "invalid"
-        sigmas = (event.distance_sigma, event.bearing_sigma, event.facing_sigma)
-        distance, bearing, facing = (sigma if 1e-6 < sigma < 100.0 else 0.0 for sigma in sigmas)
-        return event._replace(
-            marker=marker,
-            distance_sigma=distance,
-            bearing_sigma=bearing,
-            facing_sigma=facing if abs(event.facing) < 7.0 else 0.0,
-        )
-
-    def _check_lines(self, event: Lines) -> Lines | str:
-        if not (len(self._site.walls) or self._site.is_unknown):
-            return "no walls in the site"
-        with np.errstate(invalid="ignore", over="ignore"):
-            first, second = event.covariances[:, 0, 0], event.covariances[:, 1, 1]
-            sound = (np.abs(event.ends) < MAX_SIGHT).all(axis=(1, 2))
-            sound &= (first >= 0) & (second >= 0) & (first + second < 1.0)
-            sound &= event.covariances[:, 0, 1] ** 2 <= 1.001 * first * second
-        if not abs(event.sweep) < MAX_SWEEP:
-            return "invalid"
-        if not sound.all():
-            self._log.count("lines", "invalid")
-        return event._replace(ends=event.ends[sound], covariances=event.covariances[sound])
+def _is_sound(event: Motion) -> bool:
+    if isinstance(event, Odometry):
+        return all(abs(value) < MAX_COORDINATE for value in event.pose)
+    if isinstance(event, WheelAngles):
+        return abs(event.left) < MAX_WHEEL_ANGLE and abs(event.right) < MAX_WHEEL_ANGLE
+    return math.isfinite(event.rate)

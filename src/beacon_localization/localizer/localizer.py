@@ -1,33 +1,48 @@
-"""Events in, estimates out."""
+"""Events in, estimates out. `Localizer.add` is the whole cycle."""
 
 import math
+from collections.abc import Mapping, Sequence
 
-from ..estimation.gaussian import Array
-from ..events import Gyro, Lines, Motion, Observation, PoseHint, Range, Sighting
+import numpy as np
+
+from ..errors import InputError
+from ..estimation.gaussian import Array, Gaussian
+from ..estimation.kalman import ExtendedKalmanFilter, IteratedKalmanFilter, UnscentedKalmanFilter
+from ..events import Motion, Observation, PoseHint
 from ..geometry import Pose
 from ..record import Calibration
 from ..settings import LocalizationSettings
 from ..site import Site
-from .blocks import DEFAULTS
-from .clocks import MAX_LATE, NOTABLE, Clocks
 from .estimate import Estimate
-from .fusion import Fusion
-from .intake import Intake, is_sound
+from .filter.blocks import prior_block
+from .filter.filter import CALIBRATING_TRAVEL, Filter
+from .filter.forgetting import memory_length
+from .filter.noise import ProcessNoise
+from .intake import Intake
 from .journal import Journal
-from .learned import learned_record
 from .log import Log
-from .readings import SENSOR_OF, SENSORS
-from .snapshot import Snapshot
-from .supervisor import Supervisor
-from .timeline import Timeline
+from .motion.model import MotionModel
+from .parts import MOTION, built_in_sensors, noise_terms
+from .sensors.sensor import Sensor
+from .time.reconciling import Reconciler
+from .time.rewinding import Timeline
 from .tracker import Tracker
-from .wheels import Wheels
+
+EQUATIONS = {
+    "trilateration": ExtendedKalmanFilter,
+    "ekf": ExtendedKalmanFilter,
+    "iekf": IteratedKalmanFilter,
+    "ukf": UnscentedKalmanFilter,
+}
+HINT_VARIANCES = (0.05**2, 10.0**2)
+"""m² or rad². Nobody points better than the first, and the second is no hint at all."""
 
 
 class Localizer:
-    """Call `add` with each event as it arrives. It is checked, put on one clock, and fused.
+    """Call `add` with each event as it arrives.
 
-    Raises ClockRestartedError when time starts again; the caller then makes a new one.
+    Give a `journal` to smooth the path afterwards; it grows with the drive. `sensors` are added to
+    the built-in ones, and `motion` has a model for each source of steps.
     """
 
     def __init__(
@@ -37,105 +52,110 @@ class Localizer:
         calibration: Calibration | None = None,
         journal: Journal | None = None,
         log: Log | None = None,
+        *,
+        sensors: Sequence[Sensor] = (),
+        motion: Mapping[str | None, MotionModel] = MOTION,
     ) -> None:
         self.settings = settings = settings or LocalizationSettings()
         self.site, self.journal, self.log = site, journal, log or Log()
-        self.wheels = Wheels(settings, self.log)
-        self._intake, self._clocks = Intake(site, self.log), Clocks(self.log)
-        self._timeline = Timeline(
-            Fusion(site, settings, calibration or Calibration(), journal, self.log)
-        )
-        self._reconciled = -math.inf
-        self._widened: set[str] = set()
-
-    @property
-    def started(self) -> bool:
-        return self._timeline.fusion.started
-
-    @property
-    def tracker(self) -> Tracker:
-        return self._timeline.fusion.tracker
-
-    @property
-    def snapshot(self) -> Snapshot:
-        return self._timeline.fusion.snapshot
-
-    @property
-    def supervisor(self) -> Supervisor:
-        return self._timeline.fusion.supervisor
+        stored = (calibration or Calibration()).for_site(site)
+        sensors = [*built_in_sensors(site, stored), *sensors]
+        belief = _new_filter(site, settings, stored, sensors, motion)
+        self._intake = Intake(settings, sensors, self.log)
+        self._timeline = Timeline(Tracker(belief, sensors, settings, stored, journal, self.log))
+        self._reconciler = Reconciler(self._intake.clocks, self._timeline, journal)
+        self._reported = -math.inf
 
     def add(self, event: Motion | Observation, arrival: float | None = None) -> list[Estimate]:
-        """The estimates that this event completes. `arrival` may be on any steady clock."""
+        """The estimates that this event completes: one for each step of the odometry.
+
+        `arrival` may be on any steady clock. Raises ClockRestartedError when time starts again;
+        the caller then makes a new localizer.
+        """
+        self._reconciler.run()
         arrival = event.stamp if arrival is None else arrival
-        if self._timeline.fusion.now - self._reconciled >= 1.0:
-            self._reconcile_clocks()
-        if isinstance(event, (Range, Sighting, Lines)):
-            return self._add_observation(event, arrival)
-        stream = "imu" if isinstance(event, Gyro) else "wheels"
-        if not is_sound(event):
-            self.log.count(stream, "invalid")
-        elif (stamp := self._clocks.align(stream, event.stamp, arrival)) is None:
-            self.log.count(stream, "off the clock")
-        elif isinstance(event, Gyro):
-            self.log.count(
-                stream, "used" if self.wheels.gyro.add(event._replace(stamp=stamp)) else "invalid"
-            )
-        elif step := self.wheels.add(event._replace(stamp=stamp)):
-            return self._timeline.add(step)
-        return []
+        checked = self._intake.check(event, arrival, self.tracker.sensors, self.tracker.filter.now)
+        estimates = []
+        for step, events in self._timeline.order(checked):
+            tracker = self._timeline.tracker
+            if step:
+                # The last cycle is assessed only now, when its late events are in too.
+                if assessment := tracker.assess():
+                    tracker.recover(assessment, step)
+                tracker.predict(step)
+            for sensed in events:
+                tracker.update(sensed)
+            if step and step.stamp > self._reported:  # A rewind repeats steps.
+                self._reported = step.stamp
+                estimates += tracker.report(step)
+        return estimates
 
     def hint(self, hint: PoseHint) -> None:
         """Start again from a pose that the user gives. Measurements can still overrule it."""
-        self._timeline.fusion.hint(hint)
-        self._timeline.forget()
+        sigmas = np.sqrt(np.clip(np.nan_to_num(hint.covariance.diagonal()), *HINT_VARIANCES))
+        self.tracker.start([Gaussian(np.array(hint.pose), np.diag(sigmas**2))], measured=False)
+        self._timeline.commit()
 
     def recalibrate(self, calibration: Calibration) -> None:
         """Start the radios' states again, from another record."""
-        self.tracker.recalibrate(calibration)
-        self._timeline.forget()
+        self.tracker.calibration = stored = calibration.for_site(self.site)
+        for sensor in self.tracker.sensors:
+            sensor.recalibrate(stored, self.tracker.filter)
+        self._timeline.commit()
 
-    def velocity(self) -> tuple[Pose, Array]:
-        """Forward, leftward and turning speed in the base frame, with their covariance."""
-        return self._timeline.fusion.velocity()
+    @property
+    def tracker(self) -> Tracker:
+        """For the smoother. It is replaced whenever late events are put in order."""
+        return self._timeline.tracker
+
+    @property
+    def started(self) -> bool:
+        """Whether there has been a first guess at the pose."""
+        return self.tracker.filter.started
+
+    @property
+    def has_driven(self) -> bool:
+        """Whether the robot has moved far enough for `learned` to hold anything new."""
+        return self.tracker.filter.travel >= CALIBRATING_TRAVEL
 
     def learned(self) -> Calibration:
         """The stored calibration, with what driving has since made observable."""
-        return learned_record(self.tracker)
+        return self.tracker.learned()
 
-    def _add_observation(self, raw: Observation, arrival: float) -> list[Estimate]:
-        stream = SENSOR_OF[type(raw)].stream
-        event = self._intake.check(raw)
-        if isinstance(event, str):
-            self.log.count(stream, event)
-            return []
-        stamp = self._clocks.align(stream, event.stamp, arrival)
-        if stamp is None or stamp < self._timeline.fusion.now - MAX_LATE:
-            self.log.count(stream, "too late or too early")
-        elif self._intake.is_repeat(event := event._replace(stamp=stamp)):
-            self.log.count(stream, "repeated")
-        else:
-            return self._timeline.add(event)
-        return []
+    def velocity(self) -> tuple[Pose, Array]:
+        """Forward, leftward and turning speed in the base frame, with their covariance."""
+        return self.tracker.filter.velocity()
 
-    def _reconcile_clocks(self) -> None:
-        """A stream whose stamps trail on arrival is late, or on another clock. The motion tells."""
-        state, self._reconciled = self.tracker.state, self._timeline.fusion.now
-        for block, sensor in SENSORS.items():
-            lead = self._clocks.lead(sensor.stream)
-            if block not in state or not (
-                lead > NOTABLE or self._clocks.always_trails(sensor.stream)
-            ):
-                continue
-            index = state[block].start
-            mean, covariance = state.belief
-            if block not in self._widened:
-                self._widened.add(block)
-                covariance[:, index, index] += lead**2 / 4
-                self._timeline.forget()
-            known = covariance[0, index, index] < (DEFAULTS[block]["time_offset"].sigma / 2) ** 2
-            if known and abs(mean[0, index] - lead) < abs(mean[0, index]) / 2:
-                self._clocks.shift(sensor.stream, lead)
-                mean[:, index] -= lead
-                self._timeline.forget()
-                if self.journal is not None:
-                    self.journal.shift(sensor, lead)
+    def suspects(self) -> list[str]:
+        """What keeps disagreeing with the rest, such as "beacon 3"."""
+        belief = self.tracker.filter
+        return sorted(name for sensor in self.tracker.sensors for name in sensor.suspects(belief))
+
+    def circles(self) -> list[tuple[float, float, float]]:
+        """x, y and radius of each circle that the latest readings put the robot on."""
+        belief = self.tracker.filter
+        return [circle for sensor in self.tracker.sensors for circle in sensor.circles(belief)]
+
+
+def _new_filter(
+    site: Site,
+    settings: LocalizationSettings,
+    stored: Calibration,
+    sensors: Sequence[Sensor],
+    motion: Mapping[str | None, MotionModel],
+) -> Filter:
+    priors = {
+        name: prior_block(name, parameters, stored.section(name))
+        for model in motion.values()
+        for name, parameters in model.parameters.items()
+    }
+    for sensor in sensors:
+        if sensor.spec.name in priors or next(iter(sensor.spec.parameters), "") != "time_offset":
+            raise InputError(
+                f"the sensor '{sensor.spec.name}' needs a name of its own, and 'time_offset' as "
+                "its first parameter"
+            )
+        priors[sensor.spec.name] = sensor.prior(stored)
+    terms = noise_terms([sensor.spec for sensor in sensors if sensor.in_use], motion.values())
+    noise, memory = ProcessNoise(terms, stored.noise), memory_length(site.points())
+    return Filter(EQUATIONS[settings.estimator](), motion, priors, noise, memory)

@@ -3,11 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 
+from ..shared import Shared
+
 MAX_NOTICES = 100
 """Of each kind, so that a flood of one cannot silence the others."""
 
 
-class Log:
+class Log(Shared):
     def __init__(self) -> None:
         self.counts: Counter[tuple[str, str]] = Counter()
         """By input, and by what became of the reading: "used", or why not."""

@@ -1,219 +1,169 @@
-"""One step or one reading, applied to the whole bank of filters at once."""
+"""The stages of the cycle. All that is here follows from the inputs, in their order."""
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 
-import numpy as np
-
-from ..estimation.gaussian import Array, Gaussian, symmetric
-from ..estimation.kalman import Filter
-from ..estimation.model import Measurement, Transition
-from ..events import Sighting
-from ..models.constant_velocity import coasting_noise, constant_velocity
-from ..models.differential_drive import DifferentialDrive, step_noise
-from ..models.marker_sighting import MarkerFacing
+from ..estimation.gaussian import Gaussian
 from ..record import Calibration
-from .bank import Bank
-from .blocks import Block, sensor_block
-from .noise import ProcessNoise, WhiteNoise
-from .odometry import Step, Trail
-from .readings import CAMERA, RADIO, SENSORS, Reading
-from .roster import Roster
-from .state import POSE
-from .tails import FACING_TAILS, GOOD, Link, TailWeights
+from ..settings import LocalizationSettings
+from .estimate import Estimate
+from .estimate_builder import EstimateBuilder
+from .filter.bank import Hypothesis
+from .filter.blocks import Block, named_values
+from .filter.filter import CALIBRATING_TRAVEL, Filter
+from .filter.reading import Reading
+from .integrity.monitor import Assessment, Monitor
+from .integrity.recovery import Recovery
+from .integrity.wheel_slip import watch_wheels
+from .journal import Entry, Journal, Outcome
+from .log import Log
+from .motion.odometry import Step
+from .sensors.sensor import Sensor
+from .time.ordering import Sensed
 
-UNKNOWN_HEADING = math.pi**2 / 3
-VELOCITY = Block("velocity", (0.0, 0.0), (0.5, 0.5))
-ONE_SPOT = 0.005
-CALIBRATING_REPEATS, WATCHED_REPEATS = 6, 100
-SOUND_READINGS, SPARE_GAIN, SPARE_SECONDS = 10, 0.1, 0.25
+REVIEW_SECONDS = 0.09
+"""s between assessments: every other step of 20 Hz odometry, which halves their cost."""
 
 
 class Tracker:
-    def __init__(self, kalman: Filter, terms: tuple[str, ...], calibration: Calibration) -> None:
-        self.kalman, self.calibration = kalman, calibration
-        self.bank = Bank(ProcessNoise(terms, calibration.noise))
-        self.state = self.bank.state
-        self.white = WhiteNoise()
-        self.roster = Roster(self.bank)
-        self.links = self.roster.links
-        self.travel = self.rolled = 0.0
-        """How far the robot has moved, and how far its wheels say."""
-        self.sweep = 0.0
-        self.finds = 0
-        """How often the robot has turned out to be elsewhere."""
-        self.learning = False
-        """Whether one hypothesis is sure enough to teach the process noise."""
-        self.lost = self._resting = False
-        self.tail_weights = {name: TailWeights(sensor.tails) for name, sensor in SENSORS.items()}
+    def __init__(
+        self,
+        belief: Filter,
+        sensors: Sequence[Sensor],
+        settings: LocalizationSettings,
+        calibration: Calibration,
+        journal: Journal | None,
+        log: Log,
+    ) -> None:
+        self.filter, self.sensors, self.calibration = belief, sensors, calibration
+        self._journal, self._log = journal, log
+        self._monitor, self._recovery = Monitor(), Recovery()
+        self._builder = EstimateBuilder(settings)
+        self._reviewed, self._rolled = -math.inf, 0.0
 
-    def move(self, step: Step) -> None:
-        self._resting = step.steered_by is not None and not step.moving_seconds
-        if step.steered_by is None:
-            self._coast(step.seconds)
-            return
-        if VELOCITY.name in self.state:
-            self.state.leave(VELOCITY.name)
-        if not step.travel:
-            return
-        self._require("wheels", step.steered_by)
-        self.travel += 0.0 if self.bank.leader.stalled else step.travel
-        self.rolled += step.travel
-        model = DifferentialDrive(step.shift * self.bank.rolling, step.turn, step.moving_seconds)
-        variances = self.bank.motion_variances()
-        heading = self.state.belief.mean[:, 2] + step.turn / 2
-        noise = step_noise(heading, abs(step.shift), abs(step.turn), variances)
-        self._predict(Transition(model, self.state.inputs("wheels", step.steered_by), POSE, noise))
+    def start(self, poses: Sequence[Gaussian], measured: bool) -> None:
+        self.filter.start(poses, measured)
+        self._monitor.reset()
 
-    def observe(
-        self, reading: Reading, trail: Trail, blur: Array | None = None
-    ) -> tuple[str, Array]:
-        """Fuse a reading, with further noise `blur`. Gives the leader's verdict and innovation."""
-        sensor, link = reading.sensor, self.links.get(reading.link)
-        if link is None:
-            self._require(sensor.block)
-            link = self.roster.admit(reading, self.travel)
-        doubted = reading.link == self.bank.leader.doubted_link
-        names: tuple[Hashable, ...] = (sensor.block, reading.link)
-        if reading.slow:
-            self.roster.wander(reading.link, self.travel)
-            names = (*names, reading.slow.name)
-        offset = self.time_offset(sensor.block)
-        reading.model.viewpoint = trail.viewpoint(reading.stamp, offset, reading.mount)
-        tail_weights = self.tail_weights[sensor.block]
-        weights = tail_weights.for_link(link, self.state.blocked[reading.link])
-        clear = self.white_covariance(reading)
-        noise = sensor.tails.mixture(clear, weights)
-        if sensor is CAMERA:
-            blur = self._curvature(reading.distance) + (0.0 if blur is None else blur)
-        if blur is not None:
-            noise = noise._replace(covariances=noise.covariances + blur[..., None, :, :])
-        measurement = Measurement(reading.model, self.state.inputs(*names), reading.value, noise)
-        posterior, innovation, spread, evidence = self.kalman.update(self.state.belief, measurement)
-        assert evidence.shares is not None
-        self.state.blocked[reading.link] = evidence.shares.dot(sensor.tails.lasting)
-        if reading.link in self.bank.doubted:
-            self._only_follow(reading, posterior, evidence.shares[:, GOOD:].sum(axis=1))
-        fused = self._adopt(posterior, evidence.information, link, self.state[sensor.block])
-        shares = evidence.shares[0].tolist()
-        if fused:
-            teaching = self.learning and not doubted
-            self.bank.weigh(evidence.log_likelihood, self.travel if teaching else None)
-        link.learn(reading.stamp, shares, innovation.item(0) / math.sqrt(reading.nominal.item(0)))
-        link.variance = clear.item(0)
-        if not (self.lost or doubted):
-            tail_weights.learn(evidence.shares[0])
-            self.white.learn(reading, clear, innovation[0], spread[0], noise, shares)
-        likeliest = shares.index(max(shares))
-        verdict = (
-            "doubted" if doubted else "used" if likeliest < GOOD else sensor.tails.names[likeliest]
+    def predict(self, step: Step) -> None:
+        if step.source:
+            self._log.count("wheels", "used")
+        self.filter.predict(step)
+
+    def update(self, sensed: Sensed) -> None:
+        belief, sensor, event = self.filter, self.sensors[sensed.sensor], sensed.event
+        if sensor.surveying:
+            if self._journal is not None:
+                self._journal.unplaced.append(event)
+            return
+        sensor.remember(event, belief)
+        if not belief.started and (poses := sensor.poses(belief)):
+            self.start(poses, measured=True)
+        used = [self._fuse(reading, sensor) for reading in sensor.readings(event, belief)]
+        if belief.started and (confirms := sensor.confirms(event, used, belief)) is not None:
+            self._monitor.note(confirms, belief)
+            if self._monitor.contradicted:
+                carried = self._monitor.may_be_carried(belief)
+                self._recovery.search_after(belief, sensor, self.sensors, carried)
+
+    def assess(self) -> Assessment | None:
+        """Let the likeliest hypothesis lead, and judge it. None where that is not yet due."""
+        belief, before = self.filter, self.filter.bank.leader
+        if not belief.started or not belief.now - self._reviewed >= REVIEW_SECONDS:
+            return None
+        self._reviewed = belief.now
+        if winner := belief.elect():
+            self._announce(before, winner)
+        assessment = self._monitor.assess(belief, self.sensors)
+        belief.set_lost(assessment.lost)
+        return assessment
+
+    def recover(self, assessment: Assessment, step: Step) -> None:
+        """Start the rivals that the assessment calls for."""
+        belief, (lost, doubtful, weakened) = self.filter, assessment
+        rolling, self._rolled = bool(step.source) and belief.rolled > self._rolled, belief.rolled
+        watch_wheels(belief, rolling, weakened)
+        if lost or doubtful:
+            self._recovery.search(belief, self.sensors)
+        if lost or rolling or not doubtful:  # Or a parked robot's shift is blamed on a landmark.
+            for sensor in self.sensors:
+                sensor.review(belief)
+        belief.settle()
+
+    def report(self, step: Step) -> list[Estimate]:
+        belief, journal = self.filter, self._journal
+        estimate = (
+            self._builder.build(belief, self.sensors, step.odometry) if belief.started else None
         )
-        return verdict, innovation[0]
+        if journal is not None:
+            journal.add_step(step, estimate, belief.bank.leader.stalled, belief.relocations)
+            if belief.started and journal.wants_calibration(step.stamp):
+                journal.calibrations.append((step.stamp, self.learned()))
+        return [estimate] if estimate else []
 
-    def tails_of(self, reading: Reading) -> Array:
-        """The leader's weights for this link's next reading."""
-        link, blocked = self.links[reading.link], self.state.blocked[reading.link][0]
-        return self.tail_weights[reading.sensor.block].for_link(link, blocked)
+    def learned(self, blocks: Mapping[Hashable, Block] | None = None) -> Calibration:
+        """The stored calibration, with what the filter has learned, or else what `blocks` hold."""
+        if self.filter.travel < CALIBRATING_TRAVEL:
+            return self.calibration
+        record = self.record(self.calibration, blocks or self.filter.landmarks.blocks())
+        return replace(record, noise=record.noise | self.filter.bank.noise.sigmas())
 
-    def can_spare(self, reading: Reading) -> bool:
-        """Where walls or markers hold the pose, a sound beacon is watched and calibrated as well by
-        a few ranges a second as by many.
-        """
-        link = self.links.get(reading.link)
-        if reading.sensor is not RADIO or not link or link.good_for < SOUND_READINGS:
-            return False
-        covariance = self.state.belief.covariance
-        sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
-        calm = sum(link.faults) < 0.1 and not (self.lost or reading.link in self.bank.doubted)
-        return sharp and calm and abs(reading.stamp - link.heard) < SPARE_SECONDS
+    def record(self, stored: Calibration, blocks: Mapping[Hashable, Block]) -> Calibration:
+        """`stored`, with everything that `blocks` know in place of what it held."""
+        motion = {
+            name: named_values(blocks[name], parameters)
+            for model in self.filter.motion.values()
+            for name, parameters in model.parameters.items()
+            if name in blocks
+        }
+        record = replace(stored, sensors=stored.sensors | motion)
+        for sensor in self.sensors:
+            record = sensor.record(record, blocks) if sensor.spec.name in blocks else record
+        return record
 
-    def observe_facing(self, sighting: Sighting, facing: float, turned: float) -> None:
-        """Take the heading from a marker's tilt. Its errors repeat, so this only breaks ties."""
-        model = MarkerFacing(facing, sighting.camera.yaw + turned)
-        noise = FACING_TAILS.mixture(np.array([[sighting.facing_sigma**2]]), FACING_TAILS.weights)
-        measurement = Measurement(model, slice(2, 3), np.array([sighting.facing]), noise)
-        update = self.kalman.update(self.state.belief, measurement)
-        self.state.belief = update.belief
-        self.bank.weigh(update.evidence.log_likelihood)
+    @contextmanager
+    def unrecorded(self) -> Iterator[None]:
+        """What is fused meanwhile is neither counted nor journalled."""
+        counts, journal = self._log.counts.copy(), self._journal or Journal()
+        entries, unplaced = len(journal.entries), len(journal.unplaced)
+        yield
+        self._log.counts = counts
+        del journal.entries[entries:], journal.unplaced[unplaced:]
 
-    def time_offset(self, block: str) -> float:
-        state = self.state
-        return state.belief.mean.item(0, state[block].start) if block in state else 0.0
+    def _fuse(self, reading: Reading, sensor: Sensor) -> bool:
+        """True where the leader found it sound."""
+        belief, innovation = self.filter, None
+        if not belief.started:
+            verdict = "before the first fix"
+        elif not sensor.is_needed(reading, belief):
+            verdict = "not needed"
+        else:
+            verdict, innovation = belief.update(reading)
+        self._log.count(sensor.spec.stream, verdict)
+        if self._journal is not None:
+            outcome = None
+            if innovation is not None:
+                outcome = Outcome(verdict, innovation, belief.outlier_weights(reading.link))
+            if reading.extra_covariance is not None:
+                reading = reading._replace(model=reading.model.of_leader(), extra_covariance=None)
+            self._journal.entries.append(Entry(reading, outcome))
+        return verdict == "used"
 
-    def white_covariance(self, reading: Reading) -> Array:
-        roots = [self.white.factor(name, reading) ** 0.5 for name in reading.channels]
-        return reading.nominal * [[row * column for column in roots] for row in roots]
-
-    def recalibrate(self, calibration: Calibration) -> None:
-        self.calibration = calibration
-        self.roster.drop(RADIO.block)
-        if RADIO.block in self.state:
-            self.state.leave(RADIO.block)
-
-    def wake(self) -> None:
-        """There are new hypotheses, which need readings even if the robot has long stood still."""
-        for link in self.links.values():
-            link.repeats = min(link.repeats, CALIBRATING_REPEATS)
-
-    def _only_follow(self, reading: Reading, posterior: Gaussian, faulty: Array) -> None:
-        """Rows that follow a beacon take its slow error from the reading, and nothing else."""
-        assert reading.slow
-        rows, slow = self.roster.following(reading.link), self.state[reading.slow.name].start
-        error, variance = posterior.mean[rows, slow], posterior.covariance[rows, slow, slow]
-        # Where the error has run ahead, that is no fault of its own: widen, and catch up.
-        variance *= 1.0 + faulty[rows]
-        self.state.blocked[reading.link][rows] = 0.0
-        for after, before in zip(posterior, self.state.belief, strict=True):
-            after[rows] = before[rows]
-        posterior.covariance[rows, slow, :] = posterior.covariance[rows, :, slow] = 0.0
-        posterior.mean[rows, slow], posterior.covariance[rows, slow, slow] = error, variance
-
-    def _adopt(
-        self, posterior: Gaussian, information: Array, link: Link, calibration: slice
-    ) -> bool:
-        """More readings from one spot hold no news, and linearizing them adds up to a drift.
-
-        So they soon leave the calibration alone (Schmidt's update), and later are only watched.
-        """
-        if self.travel - link.travel > ONE_SPOT:
-            link.repeats, link.travel = 0, self.travel
-        link.repeats += 1
-        if self._resting and link.repeats > WATCHED_REPEATS:
-            return False
-        if link.repeats > CALIBRATING_REPEATS:
-            mean, covariance = self.state.belief
-            posterior.mean[:, calibration] = mean[:, calibration]
-            # Putting a covariance back is safe only where the update shrank it, and one that may
-            # be a fault can widen it.
-            shrunk = (information[:, 0, 0] >= 0) & (information[:, -1, -1] >= 0)
-            shrunk &= information[:, 0, 0] * information[:, -1, -1] >= information[:, 0, -1] ** 2
-            own = posterior.covariance[:, calibration, calibration]
-            own[shrunk] = covariance[shrunk, calibration, calibration]
-        self.state.belief = posterior
-        return True
-
-    def _curvature(self, distance: float) -> Array:
-        """What the tangent misses of a sighting. After a long blind drive, it is not small."""
-        covariance = self.state.belief.covariance
-        swing = (covariance[:, 0, 0] + covariance[:, 1, 1]) / distance**2
-        return 0.5 * swing[:, None, None] ** 2 * np.eye(2)
-
-    def _predict(self, transition: Transition) -> None:
-        self.state.belief = self.kalman.predict(self.state.belief, transition)
-
-    def _coast(self, seconds: float) -> None:
-        if VELOCITY.name not in self.state:
-            self.state.enter(VELOCITY, at=POSE.stop)
-        mean, covariance = self.state.belief
-        seconds = min(seconds, 10.0)
-        speed, sigma = math.hypot(*mean[0, 3:5]), math.sqrt(covariance[0, 3, 3])
-        self.travel += max(speed - 1.5 * sigma, 0.0) * seconds
-        noise = coasting_noise(seconds, self.bank.variances(("acceleration",))[:, 0])
-        noise[:, 2, 2] = np.clip(UNKNOWN_HEADING - covariance[:, 2, 2], 0.0, noise[:, 2, 2])
-        self.state.belief = Gaussian(mean, symmetric(covariance))
-        self._predict(Transition(constant_velocity(seconds), slice(0, 5), slice(0, 5), noise))
-
-    def _require(self, *names: str) -> None:
-        for name in names:
-            if name not in self.state:
-                self.state.enter(sensor_block(name, self.calibration))
+    def _announce(self, before: Hypothesis, leader: Hypothesis) -> None:
+        log, now = self._log, self.filter.now
+        if leader.relocated:
+            self._monitor.reset(found=now)
+            log.count("pose", "found again")
+            text = f"the robot was lost, and was found again at t = {now:.1f} s"
+            log.notice("found", text, key=str(now // 5))
+        if leader.stalled and not before.stalled:
+            log.count("wheels", "slipping")
+        if leader.doubted and leader.doubted != before.doubted:
+            spec = next(s.spec for s in self.sensors if s.spec.name == leader.doubted[0])
+            log.notice(
+                "doubt",
+                f"{spec.label(leader.doubted)} disagrees with the others, and is not trusted; "
+                "check its position in the site, and its line of sight",
+            )

@@ -5,19 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..estimation.gaussian import Array, entries, unpack
-from ..estimation.model import Model
-from .viewpoint import Values, Viewpoint
+from .viewpoint import SensorModel, Values
 
 
 @dataclass
-class BeaconRange(Model):
+class BeaconRange(SensorModel):
     """r = scale · ‖antenna - beacon‖ + offset + the beacon's own offset + its slow error.
 
     States: x, y, yaw | time offset, scale, offset | own offset, survey error of x, y and rise² |
     slow error. The rise is squared because the range has no slope in it at the antenna's height.
     """
 
-    viewpoint: Viewpoint
     beacon: Values
     rise: Values
     """The beacon's height above the antenna."""

@@ -9,13 +9,14 @@ import numpy as np
 
 from ..estimation.gaussian import Array, apply, entries
 from ..estimation.model import Model
-from .viewpoint import Values, Viewpoint, turned
+from .viewpoint import SensorModel, Values, turned
 
 MAX_BEND_DISTANCE = 10.0
+"""m. The scale's change with distance is learned nearby, and not extrapolated past this."""
 
 
 @dataclass
-class MarkerSighting(Model):
+class MarkerSighting(SensorModel):
     """Range d and bearing b, through a sensor whose errors vary smoothly across its view:
 
         log range = log(d scale + offset) + r₁ sin b + r₂ (1 - cos b) + r₃ d + its own scale + slow
@@ -29,7 +30,6 @@ class MarkerSighting(Model):
     bearing.
     """
 
-    viewpoint: Viewpoint
     marker: Values
     view: Array
     """From `view_terms`."""

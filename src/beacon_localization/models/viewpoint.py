@@ -7,11 +7,13 @@ keeps a model to a handful of array operations.
 from __future__ import annotations
 
 import cmath
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..estimation.gaussian import Array
+from ..estimation.model import Model
 
 Values = Any
 """One number, or an array of them for many measurements at once."""
@@ -62,3 +64,18 @@ class Viewpoint(NamedTuple):
         arm = turn * self.lever + by_time * time_offset
         heading = yaw + (self.yaw + self.yaw_rate * time_offset)
         return Placement(east + 1j * north + arm, heading, arm, by_time)
+
+
+@dataclass
+class SensorModel(Model):
+    """A model whose first states are x, y, yaw and the sensor's time offset.
+
+    The filter sets `viewpoint`. The smoother stacks a subclass's other fields along a new first
+    axis, to evaluate all of a sensor's readings at once.
+    """
+
+    viewpoint: Viewpoint = field(default=Viewpoint(), kw_only=True)
+
+    def of_leader(self) -> Self:
+        """Where the fields differ between hypotheses, the model that the leader used."""
+        return self

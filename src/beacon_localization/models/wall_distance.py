@@ -1,16 +1,16 @@
 """How far the two ends of a scanned segment lie in front of a wall."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from ..estimation.gaussian import Array, entries
-from ..estimation.model import Model
-from .viewpoint import Values, Viewpoint, turned
+from .viewpoint import SensorModel, Values, turned
 
 
 @dataclass
-class WallDistance(Model):
+class WallDistance(SensorModel):
     """n · (end - wall) for both ends: zero on the wall, and blind to movement along it.
 
     It is in the lidar's own metres. In the map's, a smaller range scale would shrink the noise too,
@@ -20,13 +20,15 @@ class WallDistance(Model):
     of its ends.
     """
 
-    viewpoint: Viewpoint
     ends: Values
     """(..., 2), in the scanner's frame."""
     wall: Values
     """(..., 2): the wall's ends, in the order that puts the robot on its left."""
     surveyed: Values = 1.0
     """(...): one where the survey errors in the state are this wall's, and zero elsewhere."""
+
+    def of_leader(self) -> Self:
+        return replace(self, wall=self.wall[0].copy(), surveyed=float(self.surveyed[0]))
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
         scanner, scale = self.viewpoint.place(*entries(x)[:4]), x[..., 5:6]

@@ -10,7 +10,7 @@ from tf2_msgs.msg import TFMessage
 from ..localizer.estimate import Estimate
 from ..messages.fields import set_header, set_planar
 from ..pipeline.localization import LocalizationStage
-from ..pipeline.transforms import Link, TransformChain
+from ..pipeline.transforms import Transform, TransformChain
 from .shell import Shell
 
 CDR_HEADER = 4
@@ -32,7 +32,7 @@ class Broadcaster:
         if self._stage.odom_frame.encode() in data and data[CDR_HEADER:] not in self._sent:
             self._publish(self._chain.hear(deserialize_message(data, TFMessage)))
 
-    def _publish(self, links: list[Link]) -> None:
+    def _publish(self, links: list[Transform]) -> None:
         if not links:
             return
         for link, message in zip(links, self._transforms, strict=False):

@@ -9,6 +9,12 @@ from ..messages.fields import Message
 from .shell import Shell
 
 
+def message_type(name: str) -> Any:
+    """The class of a type such as nav_msgs/msg/Odometry."""
+    module, _, own = name.rpartition("/")
+    return getattr(importlib.import_module(module.replace("/", ".")), own)
+
+
 class Discovery:
     def __init__(
         self,
@@ -39,13 +45,12 @@ class Discovery:
             )
             return
         for topic, kind in found:
-            package, _, name = kind.split("/")
             try:
-                message_type = getattr(importlib.import_module(f"{package}.msg"), name)
+                message_class = message_type(kind)
             except (ImportError, AttributeError):
                 self._node.complain(
-                    f"{topic} is a {kind}; source the workspace that holds {package}"
+                    f"{topic} is a {kind}; source the workspace that holds {kind.split('/')[0]}"
                 )
             else:
-                self._node.listen(message_type, topic, partial(self._handle, topic))
+                self._node.listen(message_class, topic, partial(self._handle, topic))
                 self.topics.append(topic)

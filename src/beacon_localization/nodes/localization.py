@@ -1,30 +1,26 @@
 """Fuses ranges, wheels, markers and walls into a pose in the map."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from geometry_msgs.msg import PoseWithCovarianceStamped
-from nav_msgs.msg import Odometry
-from rclpy.qos import QoSProfile
-from sensor_msgs.msg import Imu, JointState, PointCloud2, Range
 from std_msgs.msg import String
 
 from ..errors import InputError
-from ..files.calibration_file import parse_calibration, stored_calibration
+from ..files.calibration_file import parse_calibration, stored_calibration, write_calibration
 from ..files.site_file import read_site
 from ..localizer.estimate import Estimate, Status, position_sigma
-from ..localizer.learned import CALIBRATING_TRAVEL
-from ..messages import clouds
-from ..messages.fields import Message, frame_of, stamp_of
-from ..messages.radios import RawRange
+from ..messages.fields import Message
+from ..pipeline.inputs import Input, inputs_for
 from ..pipeline.localization import LocalizationStage
 from ..settings import LocalizationSettings
 from .broadcaster import Broadcaster
+from .discovery import message_type
 from .mounts import follow_static_transforms
 from .outputs import Outputs
-from .services import offer, save_calibration
-from .shell import LATCHED, SILENT_SECONDS, Shell, spin
+from .services import offer
+from .shell import COMMAND, LATCHED, SENSOR, SILENT_SECONDS, Shell, spin
 
 
 class LocalizationNode(Shell[LocalizationSettings]):
@@ -42,8 +38,8 @@ class LocalizationNode(Shell[LocalizationSettings]):
         )
         self._outputs = Outputs(self, stage)
         self._broadcaster = Broadcaster(self, stage) if settings.publish_tf else None
-        self._expected: list[tuple[str, ...]] = []
-        self._joints: Any = None
+        self._alternatives: dict[str, dict[str, Any]] = {}
+        """For each input that is expected, its subscriptions by topic."""
         self._published, self._noticed, self._said = -math.inf, 0, ""
         self._subscribe()
         offer(self, "~/reset", self._reset)
@@ -51,9 +47,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
 
     def every_second(self) -> None:
         stage, latest = self._stage, self._stage.latest
-        if self._joints and stage.has_odom and self.settings.wheel_source == "auto":
-            self.destroy_subscription(self._joints)  # They can come at 1 kHz.
-            self._joints = None
+        self._drop_alternatives()
         status, reason = (
             (latest.status, latest.reason) if latest else (Status.STARTING, "no fix yet")
         )
@@ -68,10 +62,8 @@ class LocalizationNode(Shell[LocalizationSettings]):
             self.get_logger().warning(notice)
         self._noticed = len(stage.log.notices)
 
-        faults = [text for topics in self._expected for text in self.silence(*topics)]
-        faults += [
-            f"{name} disagrees with the others" for name in stage.localizer.supervisor.suspects()
-        ]
+        faults = [text for topics in self._alternatives.values() for text in self.silence(*topics)]
+        faults += [f"{name} disagrees with the others" for name in stage.localizer.suspects()]
         values: dict[str, object] = {"state": status, "reason": reason}
         if latest:
             values["position sigma, m"] = round(position_sigma(latest.covariance), 4)
@@ -92,56 +84,29 @@ class LocalizationNode(Shell[LocalizationSettings]):
         super().destroy_node()
 
     def _subscribe(self) -> None:
-        stage, settings, wanted = self._stage, self.settings, self.settings.sensors
-        if "wheels" in wanted:
-            wheels = []
-            if settings.wheel_source != "joint_states":
-                wheels.append(settings.odom_topic)
-                self.listen(
-                    Odometry, wheels[-1], lambda m: self._publish(stage.add_odometry(m, self.now()))
-                )
-            if settings.wheel_source != "odom":
-                wheels.append("joint_states")
-                self._joints = self.listen(
-                    JointState,
-                    wheels[-1],
-                    lambda m: self._publish(stage.add_joint_states(m, self.now())),
-                )
-            self._expected.append(tuple(wheels))
-            if "imu" in wanted:
-                self.listen(Imu, "imu", lambda m: stage.add_imu(m, self.now()))
-        for sensor, present, kind, topic, handle in (
-            ("ranges", stage.site.beacons, Range, "ranges/corrected", self._add_range),
-            ("markers", stage.site.markers, PointCloud2, "sightings", self._add_sightings),
-            ("walls", len(stage.site.walls), PointCloud2, "lines", self._add_lines),
-        ):
-            if sensor in wanted and present:
-                self.listen(kind, topic, handle)
-                self._expected.append((topic,))
+        stage = self._stage
+        for row in inputs_for(stage.site, self.settings):
+            topic, qos = row.topic_of(self.settings), COMMAND if row.reliable else SENSOR
+            own = self.listen(message_type(row.message), topic, partial(self._receive, row), qos)
+            if row.missing:
+                self._alternatives.setdefault(row.name, {})[topic] = own
         self.listen(
             String, "calibration", lambda m: stage.set_stored(parse_calibration(m.data)), LATCHED
         )
-        self.listen(
-            PoseWithCovarianceStamped, "initialpose", stage.add_initial_pose, QoSProfile(depth=1)
-        )
 
-    def _add_range(self, message: Message) -> None:
-        corrected = RawRange(
-            stamp_of(message), message.header.frame_id, message.range, message.variance
-        )
-        self._publish(self._stage.add_range(corrected, self.now()))
+    def _drop_alternatives(self) -> None:
+        """Once the first is heard the others are not used, and joint states can come at 1 kHz."""
+        for subscriptions in self._alternatives.values():
+            first, *others = subscriptions
+            for topic in others if self.has_heard(first) else ():
+                self.destroy_subscription(subscriptions.pop(topic))
 
-    def _add_sightings(self, cloud: Message) -> None:
-        found = clouds.read_sightings(cloud)
-        self._publish(
-            self._stage.add_sightings(stamp_of(cloud), frame_of(cloud), found, self.now())
-        )
-        if dock := self._stage.dock:
+    def _receive(self, row: Input, message: Message) -> None:
+        stage = self._stage
+        self._publish(row.add(stage, row.read(message), self.now()))
+        if dock := stage.dock:
+            stage.dock = None
             self._outputs.dock(dock._replace(stamp=dock.stamp or self.now()))
-
-    def _add_lines(self, cloud: Message) -> None:
-        segments = clouds.read_lines(cloud)
-        self._publish(self._stage.add_lines(stamp_of(cloud), frame_of(cloud), segments, self.now()))
 
     def _publish(self, estimates: list[Estimate]) -> None:
         for estimate in estimates:
@@ -158,12 +123,12 @@ class LocalizationNode(Shell[LocalizationSettings]):
         return "starting again, with no pose"
 
     def _save(self) -> str:
-        localizer = self._stage.localizer
+        localizer, latest = self._stage.localizer, self._stage.latest
         if not self.settings.calibration:
             raise InputError("start the node with the parameter calibration, the file to write")
-        if localizer.tracker.travel < CALIBRATING_TRAVEL or localizer.tracker.lost:
+        if not (localizer.has_driven and latest) or latest.status is Status.LOST:
             raise InputError("nothing sound has been learned yet; drive a lap first")
-        return save_calibration(self.settings.calibration, localizer.learned())
+        return write_calibration(Path(self.settings.calibration).expanduser(), localizer.learned())
 
 
 def main() -> None:

@@ -20,6 +20,7 @@ from . import rviz
 from .shell import LATCHED
 
 PATH_SPACING = 0.05
+"""m. A map's cell; finer would not show."""
 FAREWELL_SECONDS = 3.5
 """Over Fast DDS's 3 s between resends, and under the 5 s that ros2 launch gives a node to end."""
 
@@ -86,8 +87,7 @@ class Outputs:
         if self._last and self._paths.get_subscription_count():
             self._paths.publish(Path(header=self._pose.header, poses=list(self._trail)))
         if self._last and self._circles.get_subscription_count():
-            radii = self._stage.localizer.snapshot.radii(self._last.stamp - 1.0)
-            self._circles.publish(rviz.range_circles(self._stage.site, self._frame, radii))
+            self._circles.publish(rviz.circles(self._frame, self._stage.localizer.circles()))
 
     def _publish_odometry(self) -> None:
         message, stage = self._odometry, self._stage

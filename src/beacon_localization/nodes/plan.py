@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..files.calibration_file import stored_calibration
 from ..files.parameter_file import read_parameters
 from ..files.site_file import read_site
+from ..pipeline.inputs import inputs_for
 from ..settings import LocalizationSettings
 
 
@@ -17,9 +18,7 @@ def plan(
     camera_node: bool = True,
     **given: str,
 ) -> dict[str, dict[str, str]]:
-    """Each executable, with what it is told beyond the parameter file. Empty values are not
-    given.
-    """
+    """Each executable, with what it is told beyond the parameter file. Empty values are unset."""
     parameters = read_parameters(params, namespace)
     given = {name: value for name, value in given.items() if value}
     settings = LocalizationSettings.from_values(vars(parameters.localization) | given)
@@ -32,10 +31,7 @@ def plan(
         files["calibration"] = str(Path(calibration).expanduser().resolve())
 
     nodes = {"all_in_one" if one_process else "localization": given | files}
-    if "ranges" in settings.sensors and site.beacons and not one_process:
-        nodes["range_calibration"] = {"calibration": files.get("calibration", "")}
-    if "walls" in settings.sensors and len(site.walls) and not one_process:
-        nodes["line_extraction"] = {"calibration": files.get("calibration", "")}
-    if "markers" in settings.sensors and site.markers and camera_node:
-        nodes["marker_detection"] = {"site": files["site"]}
+    for front in filter(None, (row.front_end for row in inputs_for(site, settings))):
+        if camera_node if front.heavy else not one_process:
+            nodes[front.node] = {front.file: files.get(front.file, "")}
     return nodes

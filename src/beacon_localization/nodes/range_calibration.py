@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,18 @@ from std_msgs.msg import String
 
 from ..calibration.range_table import fit_table
 from ..errors import InputError
-from ..files.calibration_file import calibration_text, stored_calibration
+from ..files.calibration_file import calibration_text, stored_calibration, write_calibration
 from ..messages.fields import Message, set_header
-from ..pipeline.ranges import Corrector, RangeStage
-from ..record import Calibration
+from ..pipeline.ranges import RangeStage
+from ..record import Calibration, Corrector
 from ..settings import RangeSettings
 from ..site import IdMatcher
 from .discovery import Discovery
-from .services import offer, save_calibration
+from .services import offer
 from .shell import LATCHED, Shell, spin
 
 COLLECT_SECONDS = 5.0
+"""s. Some fifty readings, whose median errs by less than the tape."""
 FLOAT32_MAX = 3e38
 
 
@@ -103,7 +105,7 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         record: Calibration = replace(
             stored, ranges=new.ranges, beacons=stored.beacons | new.beacons
         )
-        note = save_calibration(self.settings.calibration, record)
+        note = write_calibration(Path(self.settings.calibration).expanduser(), record)
         self._stage.corrector = Corrector(record)
         self._publish_record()
         result = f"scale {new.ranges.scale:.4f}, offset {new.ranges.offset:+.3f} m"

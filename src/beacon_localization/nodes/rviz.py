@@ -1,7 +1,7 @@
 """Markers for rviz."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -64,8 +64,8 @@ def site(place: Site, frame: str) -> MarkerArray:
     return MarkerArray(markers=markers)
 
 
-def range_circles(place: Site, frame: str, radii: Mapping[str, float]) -> MarkerArray:
-    """`radii` are the ranges as seen from above."""
-    rings = [place.beacons[name].position[:2] + radius * CIRCLE for name, radius in radii.items()]
+def circles(frame: str, shapes: Iterable[tuple[float, float, float]]) -> MarkerArray:
+    """Each is x, y and a radius."""
+    rings = [(x, y) + radius * CIRCLE for x, y, radius in shapes]
     ends = np.array([np.stack([ring[:-1], ring[1:]], axis=1) for ring in rings])
     return MarkerArray(markers=[_lines(Header(frame_id=frame), "ranges", ends, RED, 0.01)])

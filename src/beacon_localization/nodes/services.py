@@ -1,17 +1,12 @@
 """Services that take no arguments and answer in words."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from rclpy.node import Node
 from std_srvs.srv import Trigger
 
 from ..errors import InputError
-from ..files.calibration_file import calibration_text
-from ..files.documents import write_keeping
-from ..files.outputs import CALIBRATION, check_outputs
-from ..record import Calibration
 
 
 def offer(node: Node, name: str, action: Callable[[], str]) -> None:
@@ -24,10 +19,3 @@ def offer(node: Node, name: str, action: Callable[[], str]) -> None:
         return response
 
     node.create_service(Trigger, name, serve)
-
-
-def save_calibration(name: str, calibration: Calibration) -> str:
-    """Write the file that a node's parameter names. Returns the service's answer."""
-    path = Path(name).expanduser()
-    check_outputs({path: CALIBRATION})
-    return write_keeping(path, calibration_text(calibration))

@@ -29,10 +29,13 @@ SettingsT = TypeVar("SettingsT", bound=Settings)
 SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+COMMAND = QoSProfile(depth=1)
 SILENT_SECONDS = 3.0
+"""s. The slowest sensor sends more often."""
 TICK_SECONDS = 1.0
 """The period of `every_second`, and so the most that a stall adds to `awake`."""
 MAX_COMPLAINTS = 100
+"""Different ones. Bounds the memory and the log in a flood."""
 
 
 class Shell(Node, Generic[SettingsT]):
@@ -85,6 +88,9 @@ class Shell(Node, Generic[SettingsT]):
             if text not in self._complaints:
                 self.get_logger().warning(text)
             self._complaints[text] = self.awake()
+
+    def has_heard(self, topic: str) -> bool:
+        return topic in self._heard
 
     def silence(self, *topics: str) -> list[str]:
         """A sentence where none of these alternatives has been heard of late."""

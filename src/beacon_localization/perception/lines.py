@@ -13,8 +13,11 @@ from ..estimation.ransac import required_trials
 from .scan import Returns
 
 MIN_POINTS = 3
+"""Any two returns lie on a line."""
 CONFIDENCE = 0.9
+"""That a short run is sampled. A second pass catches most of the rest."""
 MAX_BATCH = 96
+"""Lines scored in one pass, which bounds the work."""
 SETTLED_POINTS = 8
 """Returns in no run this long are sampled again, with nearer partners."""
 MAX_REACH = 24
@@ -24,9 +27,13 @@ WORTH = 0.2
 GRAZING = 1.2
 """The least product of a segment's returns and the cosine of its farthest ray's incidence."""
 MAX_MISS = 0.4
+"""m along the ray. A segment with a return further behind it crosses free space."""
 MAX_JUMPS = 50
+"""The largest so many steps in range are candidate cuts, which bounds the work."""
 MIN_SIGMA = 0.005
+"""m. Lidars round their ranges to about this."""
 MAX_NOISE = 0.03
+"""m. A scan that seems noisier is cluttered."""
 
 
 class Segments(NamedTuple):

@@ -9,8 +9,11 @@ from ..estimation.gaussian import Array
 from ..geometry import Pose
 
 MIN_WALL = 0.45
+"""m. Shorter runs are posts and furniture."""
 MAX_TILT = 0.15
+"""rad. Segments of one wall differ by less, also on a path that is still rough."""
 MAX_GAP = 0.2
+"""m. A wider gap is an opening, and ends a wall."""
 
 
 class Grid(NamedTuple):

@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ..events import Sighting
 from ..geometry import Pose
-from ..localizer.blocks import sensor_block
 from ..localizer.estimate import Estimate
+from ..localizer.filter.blocks import prior_block
 from ..localizer.localizer import Localizer
+from ..localizer.sensors.markers import CAMERA
 from ..models.marker_sighting import undistort
 from ..site import id_value
 
@@ -36,7 +37,9 @@ def dock_sighting(
         facing = (site.markers[marker].facing or 0.0) - latest.pose.yaw - nearest.camera.yaw
     else:
         facing = nearest.facing if nearest.facing_sigma else nearest.bearing + math.pi
-    camera = sensor_block("camera", localizer.learned()).means
+    camera = prior_block(
+        CAMERA.name, CAMERA.parameters, localizer.learned().section(CAMERA.name)
+    ).means
     spot = undistort(nearest.distance, nearest.bearing, camera)
     local = Pose(spot.real, spot.imag, facing)
     return DockSighting(nearest.stamp, marker, nearest.camera.then(local).wrapped())

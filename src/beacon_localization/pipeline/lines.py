@@ -1,20 +1,26 @@
 """Scans in, segments out."""
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ..estimation.gaussian import wrap
-from ..messages import sensors
-from ..messages.fields import Message, frame_of
+from ..events import Lines
+from ..localizer.estimate import Estimate
+from ..messages import clouds, sensors
+from ..messages.fields import Message, frame_of, stamp_of
 from ..messages.frames import FrameTree
 from ..perception.lines import Segments
 from ..perception.scan import Track
 from ..perception.sweep import SweepEstimator
 from ..record import Calibration, Known
-from ..settings import LineSettings
+from ..settings import LineSettings, Parameters
+from ..site import Site
+from .front_end import FrontEnd, Source, TopicFinder
+from .localization import LocalizationStage
 
 MAX_SPEED, MAX_TURN_RATE = 5.0, 6.0
 """m/s and rad/s. Anything faster is a jump of the odometry."""
@@ -22,8 +28,29 @@ MAX_SILENCE = 0.5
 """s. Odometry with a longer gap says nothing of one sweep."""
 
 
-class LineStage:
+class ScanLines(NamedTuple):
+    stamp: float
+    frame: str
+    segments: Segments
+
+
+def read_lines(cloud: Message) -> ScanLines:
+    return ScanLines(stamp_of(cloud), frame_of(cloud), clouds.read_lines(cloud))
+
+
+def add_lines(stage: LocalizationStage, lines: ScanLines, arrival: float) -> list[Estimate]:
+    mount = stage.mount("lines", "scanner", stage.settings.scanner_frame or lines.frame)
+    if mount is None:
+        return []
+    ends, covariances, _, sweep = lines.segments
+    ends = ends * (1.0, math.copysign(1.0, mount.rotation[2, 2]))  # It may hang upside down.
+    return stage.feed([Lines(lines.stamp, ends, covariances, mount.planar(), sweep)], arrival)
+
+
+class LineStage(FrontEnd):
     """`decode` turns what `add_odometry` was given into a message, for the few that are needed."""
+
+    node, file = LineSettings.node, "calibration"
 
     def __init__(
         self,
@@ -37,6 +64,20 @@ class LineStage:
         self._decode = decode
         stored = calibration.sensors.get("scanner", {}).get("sweep", Known(0.0, 0.0)).value
         self._sweeps: dict[str, SweepEstimator] = defaultdict(lambda: SweepEstimator(stored))
+
+    @classmethod
+    def of(cls, parameters: Parameters, site: Site, stored: Calibration, frames: FrameTree) -> Self:
+        return cls(parameters.lines, frames, stored)
+
+    def sources(self, topics: TopicFinder) -> list[Source]:
+        scans = topics.find(self._settings.scan_topic, "sensor_msgs/msg/LaserScan")
+        odometry = topics.find(self._settings.odom_topic, "nav_msgs/msg/Odometry")
+        return [
+            Source(
+                scans, lambda m, _, t: [ScanLines(stamp_of(m), frame_of(m), self.extract(m, t))]
+            ),
+            Source(odometry, lambda m, _, t: self.add_odometry(m, t), "de-skewing"),
+        ]
 
     def add_odometry(self, message: Any, arrival: float) -> None:
         if not self._recent or abs(arrival - self._recent[-1][0]) > 0.03:

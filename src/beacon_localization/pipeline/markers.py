@@ -1,22 +1,60 @@
 """Images, or another detector's messages, in; sightings out."""
 
 import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..errors import InputError
 from ..estimation.gaussian import Array
-from ..messages.detectors import detector_format
+from ..geometry import Mount
+from ..localizer.estimate import Estimate
+from ..messages import clouds, sensors
+from ..messages.detectors import PRESETS, detector_format
 from ..messages.fields import Message, frame_of, stamp_of
 from ..messages.frames import OPTICAL_TO_BODY, FrameTree
 from ..messages.images import grey_image, lens_of
 from ..perception.markers import CornerFinder, Detection, Lens, locate
-from ..settings import MarkerSettings
+from ..record import Calibration
+from ..settings import MarkerSettings, Parameters
 from ..site import IdMatcher, Site
+from .docks import dock_sighting
+from .front_end import FrontEnd, Source, TopicFinder
+from .localization import LocalizationStage
 
 
-class MarkerStage:
+class View(NamedTuple):
+    """The markers in one image."""
+
+    stamp: float
+    frame: str
+    detections: list[Detection]
+
+
+def read_view(cloud: Message) -> View:
+    return View(stamp_of(cloud), frame_of(cloud), clouds.read_sightings(cloud))
+
+
+def add_view(stage: LocalizationStage, view: View, arrival: float) -> list[Estimate]:
+    frame = stage.settings.camera_frame or view.frame
+    mount, optical = stage.mount("sightings", "camera", frame), stage.frames.is_optical(frame)
+    if mount is None:
+        return []
+    if not stage.settings.camera_offset:
+        optical = abs(mount.rotation[2, 1]) > abs(mount.rotation[2, 2])
+    elif optical:
+        mount = mount.then(Mount(np.zeros(3), OPTICAL_TO_BODY))
+    events = sensors.sightings(view.stamp, view.detections, mount, optical)
+    if stage.site.targets:
+        stage.dock = dock_sighting(events, stage.localizer, stage.latest)
+    return stage.feed(events, arrival)
+
+
+class MarkerStage(FrontEnd):
     """Sightings come out in the axes of the frame that they name, optical or not."""
+
+    node, file, heavy = MarkerSettings.node, "site", True
 
     def __init__(self, settings: MarkerSettings, site: Site, frames: FrameTree) -> None:
         self.format = detector_format(settings)
@@ -24,6 +62,27 @@ class MarkerStage:
         self._finder, self._ids = CornerFinder(settings.dictionary), IdMatcher(site.markers)
         self._info: Message = None
         self._examined, self._blind = -math.inf, 0
+
+    @classmethod
+    def of(cls, parameters: Parameters, site: Site, stored: Calibration, frames: FrameTree) -> Self:
+        return cls(parameters.markers, site, frames)
+
+    def sources(self, topics: TopicFinder) -> list[Source]:
+        name, compressed = self._settings.image_topic, "sensor_msgs/msg/CompressedImage"
+        if self.format:
+            found = topics.matching(self.format.publishes)
+        else:
+            found = topics.find(name, "sensor_msgs/msg/Image", compressed)
+            found = found or topics.find(f"{name}/compressed", compressed)
+        info = topics.find(self._settings.camera_info_topic, "sensor_msgs/msg/CameraInfo")
+        lens = Source(info, lambda message, *_: self.add_camera_info(message), "lens")
+        return [Source(found, self._convert), lens]
+
+    @staticmethod
+    def hints(types: Mapping[str, str]) -> Iterator[str]:
+        for name, preset in PRESETS.items():
+            if found := [topic for topic, kind in types.items() if kind in preset.types]:
+                yield f"{found[0]} holds sightings: set marker_detection's detector to {name}"
 
     def add_camera_info(self, message: Message) -> None:
         self._info = message
@@ -52,6 +111,10 @@ class MarkerStage:
         if self.format and self.format.range_field:
             return [seen.turned(OPTICAL_TO_BODY.T) for seen in found] if optical else found
         return found if optical else [seen.turned(OPTICAL_TO_BODY) for seen in found]
+
+    def _convert(self, message: Message, _: str, arrival: float) -> list[View]:
+        found = self.detect(message, arrival)
+        return [View(stamp_of(message), self.frame(message), found)] if found else []
 
     def _lens(self, shape: tuple[int, ...]) -> Lens:
         """Drivers go on publishing the calibration of another resolution."""

@@ -1,36 +1,70 @@
 """A driver's messages in, corrected ranges out."""
 
 import math
-from functools import lru_cache
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from ..calibration.blocked_links import LinkWeigher, features
+from ..events import Range
 from ..files.model_file import read_model
-from ..messages.fields import Message
-from ..messages.radios import RawRange, radio_driver
-from ..record import Calibration, RangeFit
-from ..settings import RangeSettings
-from ..site import MAX_LANDMARKS, IdMatcher
+from ..localizer.estimate import Estimate
+from ..messages.fields import Message, stamp_of
+from ..messages.frames import FrameTree
+from ..messages.radios import PRESETS, RawRange, radio_driver
+from ..record import Calibration, Corrector
+from ..settings import Parameters, RangeSettings
+from ..site import Site
+from .front_end import FrontEnd, Source, TopicFinder
+from .localization import LocalizationStage
 
 
-class Corrector:
-    """Finds the stored fit for a driver's id."""
-
-    def __init__(self, calibration: Calibration) -> None:
-        self.calibration = calibration
-        self._match = lru_cache(MAX_LANDMARKS)(IdMatcher(calibration.beacons).match)
-
-    def fit(self, beacon: str) -> RangeFit:
-        return self.calibration.for_beacon(self._match(beacon) or "")
+def read_corrected(message: Message) -> RawRange:
+    variance = getattr(message, "variance", 0.0)  # Humble's Range has none.
+    return RawRange(stamp_of(message), message.header.frame_id, message.range, variance)
 
 
-class RangeStage:
+def add_range(stage: LocalizationStage, corrected: RawRange, arrival: float) -> list[Estimate]:
+    """The correction is taken off again: the filter's states are the whole calibration."""
+    mount = stage.mount("ranges", "antenna", stage.settings.antenna_frame)
+    if mount is None:
+        return []
+    measured = stage.corrector.fit(corrected.beacon).measured(corrected.distance)
+    x, y, z = mount.translation.tolist()
+    event = Range(corrected.stamp, corrected.beacon, measured, corrected.variance, (x, y, z))
+    return stage.feed([event], arrival)
+
+
+class RangeStage(FrontEnd):
+    node, file = RangeSettings.node, "calibration"
+
     def __init__(self, settings: RangeSettings, calibration: Calibration) -> None:
         self.driver, self.corrector = radio_driver(settings), Corrector(calibration)
         self._latency, model = settings.latency, settings.blocked_link_model
         self._weigher = LinkWeigher(read_model(Path(model).expanduser())) if model else None
+        self.raw: list[RawRange] = []
+        """All that a bag held, with the powers."""
+
+    @classmethod
+    def of(cls, parameters: Parameters, site: Site, stored: Calibration, frames: FrameTree) -> Self:
+        return cls(parameters.ranges, stored)
+
+    def sources(self, topics: TopicFinder) -> list[Source]:
+        found = topics.matching(self.driver.publishes, several="{id}" in self.driver.range_topic)
+        return [Source(found, self._convert)]
+
+    @staticmethod
+    def hints(types: Mapping[str, str]) -> Iterator[str]:
+        for name, preset in PRESETS.items():
+            found = [
+                t for t, kind in types.items() if kind in preset.types and preset.publishes(t, kind)
+            ]
+            if found:
+                yield f"{found[0]} holds ranges: set range_calibration's driver to {name}"
+        for topic in (topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"):
+            yield f"if {topic} holds the beacons' ranges, set range_calibration's range_topic to it"
 
     def read(self, message: Message, topic: str, arrival: float) -> list[RawRange]:
         """The ranges as measured. One that is no reading becomes NaN, which no correction hides."""
@@ -49,3 +83,7 @@ class RangeStage:
             inputs = features(*np.array([raw.distance, raw.rx_power, raw.first_path_power]))
             variance += self._weigher.extra_variance(raw.beacon, arrival, inputs)
         return RawRange(raw.stamp, raw.beacon, fit.correct(raw.distance), variance)
+
+    def _convert(self, message: Message, topic: str, arrival: float) -> list[RawRange]:
+        self.raw += (ranges := self.read(message, topic, arrival))
+        return [self.correct(raw, arrival) for raw in ranges]

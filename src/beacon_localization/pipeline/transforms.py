@@ -14,7 +14,7 @@ LISTEN_SECONDS = 2.0
 """How long to wait for the robot's own odom → base before publishing one."""
 
 
-class Link(NamedTuple):
+class Transform(NamedTuple):
     parent: str
     child: str
     stamp: float
@@ -29,7 +29,7 @@ class TransformChain:
         self._first = math.inf
         self._had_wheels = False
 
-    def hear(self, message: Message) -> list[Link]:
+    def hear(self, message: Message) -> list[Transform]:
         """Take another node's message from /tf."""
         stage = self._stage
         for transform in message.transforms:
@@ -37,7 +37,7 @@ class TransformChain:
             if stage.odom_frame not in (parent, child):
                 continue
             pose = planar(transform.transform.translation, transform.transform.rotation)
-            link = Link(parent, child, stamp_of(transform), pose)
+            link = Transform(parent, child, stamp_of(transform), pose)
             if not math.isfinite(sum(pose)):
                 continue
             if child == stage.odom_frame:
@@ -52,7 +52,7 @@ class TransformChain:
                 self._theirs.append((link.stamp, pose.then(mount.planar())))
         return self._against_theirs()
 
-    def add(self, estimate: Estimate) -> list[Link]:
+    def add(self, estimate: Estimate) -> list[Transform]:
         stage = self._stage
         self._first = min(self._first, estimate.stamp)
         self._had_wheels |= estimate.odometry is not None
@@ -66,11 +66,11 @@ class TransformChain:
             links = self._map_to_odom(estimate, estimate.odometry)
             if listened:
                 links.append(
-                    Link(stage.odom_frame, stage.base_frame, estimate.stamp, estimate.odometry)
+                    Transform(stage.odom_frame, stage.base_frame, estimate.stamp, estimate.odometry)
                 )
         elif listened and not self._had_wheels and self._has_position(estimate):
             links = [
-                Link(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)
+                Transform(stage.settings.map_frame, stage.base_frame, estimate.stamp, estimate.pose)
             ]
         return links
 
@@ -78,7 +78,7 @@ class TransformChain:
         limit = self._stage.settings.max_position_sigma
         return estimate.status is Status.TRACKING and position_sigma(estimate.covariance) < limit
 
-    def _against_theirs(self) -> list[Link]:
+    def _against_theirs(self) -> list[Transform]:
         """map → odom for the newest estimate that the robot's own transform has reached."""
         estimate = None
         while (
@@ -103,14 +103,14 @@ class TransformChain:
         )
         return self._map_to_odom(estimate, between)
 
-    def _map_to_odom(self, estimate: Estimate, odometry: Pose) -> list[Link]:
+    def _map_to_odom(self, estimate: Estimate, odometry: Pose) -> list[Transform]:
         settings = self._stage.settings
         stamp, pose = (
             estimate.stamp + settings.transform_tolerance,
             estimate.pose.then(odometry.inverse()),
         )
         return (
-            [Link(settings.map_frame, self._stage.odom_frame, stamp, pose)]
+            [Transform(settings.map_frame, self._stage.odom_frame, stamp, pose)]
             if estimate.localized
             else []
         )

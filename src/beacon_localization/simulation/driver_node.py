@@ -17,7 +17,9 @@ from .navigator import APPROACH_CAP, APPROACH_GAIN, Navigator
 from .room import Room
 
 PARKED_SECONDS = 3.0
+"""s. The robot starts parked, as a real one does."""
 STALE_SECONDS = 1.0
+"""s. An older pose is not steered by."""
 
 
 @dataclass(frozen=True)

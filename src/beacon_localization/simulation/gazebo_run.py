@@ -13,6 +13,7 @@ from rclpy.signals import SignalHandlerOptions
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..estimation.gaussian import Array
 from ..files.bag_writer import BagWriter
 from ..nodes.plan import plan
 from ..nodes.shell import new_executor
@@ -27,11 +28,15 @@ MODULES = {
     "simulated_driver": "simulation.driver_node",
 }
 START_SECONDS = 180.0
+"""Real seconds, enough for software rendering on a loaded machine."""
 STUCK_SECONDS = 90.0
+"""Simulated seconds with no progress, enough for several search circles."""
 
 
-def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict[str, Path]:
-    """Writes the bag. Returns what was published on pose, odom and ground_truth."""
+def run(
+    scenario: Scenario, params: FilePath, estimator: str, gui: bool
+) -> tuple[dict[str, Path], Array]:
+    """Writes the bag. Returns the paths on pose, odom and ground_truth, and each pose's flag."""
     folder = scenario.folder
     os.environ |= isolation() | {
         "ROS_DOMAIN_ID": str(30 + os.getpid() % 70),
@@ -93,10 +98,11 @@ def run(scenario: Scenario, params: FilePath, estimator: str, gui: bool) -> dict
             executor.shutdown()
             recorder.destroy_node()
             rclpy.shutdown()
-    return {
+    tracks = {
         topic: Path(*map(np.array, zip(*rows, strict=True)))
         for topic, rows in recorder.tracks.items()
     }
+    return tracks, np.array(recorder.localized)
 
 
 def _drive(recorder: Recorder, wait: Callable[[Callable[[], object], float, str], None]) -> None:

@@ -22,13 +22,16 @@ from .scenario import with_docks_moved
 from .sdf import facing_of
 
 STEP_SECONDS = 0.05
+"""A TurtleBot3's odometry runs at 20 Hz."""
 SENSOR_STEPS = 4
 """The lidar and the camera run at 5 Hz."""
 EPOCH = 100.0
+"""s. ROS takes a stamp of zero for none."""
 WHEEL_SLIP = 0.003
 """Each wheel's random error, in metres for each √metre rolled."""
 ACCELERATION = np.array([0.5, 3.0])
 MIN_MARKER_PIXELS = 22
+"""Across its narrow side. OpenCV reads none that is smaller."""
 CAMERA_ERRORS = (0.01, 0.005, 0.01, 0.02)
 """Sigmas: the camera's place forward and left, and its range offset, in metres; and the radial
 distortion that its calibration leaves, for which the localizer has no state."""

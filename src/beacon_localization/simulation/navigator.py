@@ -12,11 +12,14 @@ from .robot import SPEED, TURN_RATE
 from .room import Room
 
 ARRIVED = 0.15
+"""m from a corner of the route. Nearer, the robot would circle round it."""
 LAST_LEG = 0.9
+"""m. A straight run this long lines the robot up with the dock."""
 APPROACH_GAIN = 1.0
 APPROACH_CAP = 0.15
 """The goal never moves further than this, in metres, whatever the camera says."""
 SEARCH_CIRCLE = (0.15, 0.5)
+"""m/s and rad/s: a circle of 0.3 m radius, which fits any start."""
 
 
 class Navigator:

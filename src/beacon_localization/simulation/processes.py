@@ -12,6 +12,7 @@ from ..errors import InputError
 
 PR_SET_PDEATHSIG = 1
 GRACE_SECONDS = 4.0
+"""s. A node that heeds SIGINT has ended by then."""
 
 
 class Processes:

@@ -14,10 +14,15 @@ from .room import Room
 RATE = 10.0
 """Rounds a second; each ranges to every beacon in reach."""
 REACH = 40.0
+"""m. This and the figures below are those of a usual UWB kit indoors."""
 NOISE = 0.08
+"""m, white."""
 DROPOUT, BLOCKED_DROPOUT = 0.05, 0.2
+"""The share of ranges that is lost, on a clear path and on a blocked one."""
 ECHO_SIGMA, ECHO_WAVES, ECHO_WAVENUMBER = 0.03, 12, 1.5
+"""m, a count, and rad/m: multipath as a smooth random field over the floor."""
 TAPE_DISTANCES = (1.0, 2.0, 3.0, 4.5, 6.0, 8.0)
+"""m."""
 TAPE_READINGS = 30
 
 

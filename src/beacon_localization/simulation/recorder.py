@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, Range
-from std_msgs.msg import Float32, String
+from std_msgs.msg import Bool, Float32, String
 from tf2_msgs.msg import TFMessage
 
 from ..estimation.gaussian import Array
@@ -39,7 +39,9 @@ class Recorder(Node):
             "ground_truth": [],
             "odom": [],
         }
-        self._bag = bag
+        self.localized: list[bool] = []
+        """The flag as each pose came."""
+        self._bag, self._flag = bag, False
         for sensor in used:
             for topic, kind in TOPICS[sensor].items():
                 self._record(topic, kind, EVERYTHING)
@@ -51,6 +53,7 @@ class Recorder(Node):
             ("odom", Odometry),
         ):
             self.create_subscription(kind, topic, partial(self._track, topic), EVERYTHING)
+        self.create_subscription(Bool, "localized", self._note_flag, LATCHED)
         self.create_subscription(Clock, "/clock", self._tick, 10)
         self.create_subscription(Float32, "simulation/progress", self._advance, 10)
         self.create_subscription(LaserScan, "scan", self._note_scan, 1, raw=True)
@@ -67,6 +70,11 @@ class Recorder(Node):
 
     def _track(self, topic: str, message: Message) -> None:
         self.tracks[topic].append((*sensors.odometry(message), sensors.planar_covariance(message)))
+        if topic == "pose":
+            self.localized.append(self._flag)
+
+    def _note_flag(self, message: Message) -> None:
+        self._flag = message.data
 
     def _tick(self, message: Message) -> None:
         self.time = max(self.time, message.clock.sec + message.clock.nanosec * 1e-9)

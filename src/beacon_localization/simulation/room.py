@@ -17,11 +17,14 @@ from ..geometry import Pose
 from ..site import Site
 
 CLEARANCE = 0.42
+"""m from any wall: the Waffle's radius and its tracking error."""
 START_CLEARANCE = 0.9
 """Enough for the circle that the robot drives to find its heading."""
 MAX_CELLS = 120
+"""Along a side of the planning grid, which bounds the work."""
 FURNITURE = 3
 WALL_HEIGHT, FURNITURE_HEIGHT = 2.6, 1.8
+"""m. Beacons hang above the furniture, and below the walls' tops."""
 
 
 def outline(corners: Array) -> Array:

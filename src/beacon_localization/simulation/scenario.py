@@ -19,6 +19,7 @@ from .room import Room
 from .sdf import world_text
 
 DOCK_ERROR = 0.08
+"""m. Docks get pushed about."""
 
 
 def with_docks_moved(site: Site, rng: np.random.Generator) -> Site:

@@ -9,6 +9,7 @@ import scipy
 from ..estimation.gaussian import Array
 
 RESAMPLES = 4000
+"""Enough for the interval's ends to hold to two digits."""
 Pool = Callable[[Array], Array]
 """From one value for each seed, on the last axis, to the figure."""
 

@@ -27,7 +27,9 @@ from .navigator import Navigator
 from .radio import Ping, Radios
 
 SETTLED_SECONDS = 15.0
+"""s. With radios alone, the robot has found its heading by then."""
 MAX_SECONDS = 400.0
+"""s. Three times what a tour and a docking take."""
 SHIFT = 0.1
 """How far the input-swap test moves an input: metres, or a share of the motion."""
 

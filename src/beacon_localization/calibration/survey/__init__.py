@@ -1,0 +1,1 @@
+"""Finds the beacons, markers and walls from one drive, with no first guess."""

@@ -1,0 +1,312 @@
+"""Predicts and updates the whole bank at once. Nothing outside this folder writes to the state."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+
+import numpy as np
+
+from ...estimation import kalman
+from ...estimation.gaussian import Array, Gaussian, symmetric
+from ...estimation.model import Measurement
+from ...geometry import Pose
+from ...models.viewpoint import Viewpoint
+from ..motion.history import OdometryHistory
+from ..motion.model import MotionModel
+from ..motion.odometry import Step
+from .bank import Bank, Hypothesis
+from .blocks import Block
+from .forgetting import KEPT, LEAST_MEMORY, faded
+from .landmarks import ActiveLandmarks
+from .links import LinkRecord
+from .noise import ProcessNoise, WhiteNoise
+from .outliers import SOUND, OutlierRates
+from .reading import Link, Reading, SensorSpec
+from .state import POSE
+
+SAME_SPOT = 0.005
+"""m. Readings from within this distance of each other share all their systematic errors."""
+CALIBRATING_REPEATS, FUSED_REPEATS = 6, 100
+"""Readings of one link from one spot. By these counts their white noise has averaged out, first
+against the calibration's needs and then against the pose's."""
+CALIBRATING_TRAVEL = 1.0
+"""m. Until the robot has driven this far, what looks like calibration is the errors of one spot."""
+UNLIKELY = -3.0
+"""Log odds. While a rival is likelier, the leader's errors may not be noise, and teach nothing."""
+LATE_SPEED, LATE_SECONDS = 0.3, 0.05
+"""m/s and s. With no wheels, the motion since a reading later than this is guessed at this
+speed."""
+
+
+class Filter:
+    """`motion` has a model for each source of steps, and `priors` each block of calibration."""
+
+    def __init__(
+        self,
+        equations: kalman.Filter,
+        motion: Mapping[str | None, MotionModel],
+        priors: Mapping[str, Block],
+        noise: ProcessNoise,
+        memory: float = LEAST_MEMORY,
+    ) -> None:
+        self._equations, self.motion, self.priors = equations, motion, dict(priors)
+        self.bank, self.white, self.history = Bank(noise), WhiteNoise(), OdometryHistory()
+        self.state, self.landmarks = self.bank.state, ActiveLandmarks(self.bank)
+        self.links = self.landmarks.links
+        self.started = self.lost = False
+        self.now = self.first_fix = self.last_used = -math.inf
+        """The stamps of the last step, and of those at the first fix and the last sound reading."""
+        self.travel = self.rolled = 0.0
+        """How far the robot has moved, and how far its wheels say."""
+        self.relocations = 0
+        """How often the robot has turned out to be elsewhere."""
+        self._step, self._learning = Step(-math.inf, 0.0, source=""), False
+        self._kinematics: Block | None = None
+        self._memory = self._fade_at = memory
+        self._rates: dict[SensorSpec, OutlierRates] = {}
+
+    def predict(self, step: Step) -> None:
+        self.now, self._step = step.stamp, step
+        self.history.extend(step)
+        if not self.started:
+            return
+        motion = self.motion[step.source]
+        if motion.needs_heading:
+            self.bank.split_headings()
+        if motion.kinematics is not self._kinematics:
+            self._change_kinematics(motion.kinematics)
+        if motion.stands_still(step):
+            return
+        self._require(*motion.parameters)
+        self.travel += motion.travel(step, self.bank)
+        self.rolled += step.travel
+        transition, (mean, covariance) = motion.transition(step, self.bank), self.state.belief
+        if motion.kinematics:  # Its steady noise would grow any asymmetry that rounding leaves.
+            covariance = symmetric(covariance)
+        self.state.belief = self._equations.predict(Gaussian(mean, covariance), transition)
+
+    def update(self, reading: Reading) -> tuple[str, Array]:
+        """Returns the leader's verdict, which is "used" or else why not, and its innovation."""
+        sensor, link, state = reading.sensor, reading.link, self.state
+        record = self.links.get(link) or self._admit(reading)
+        names: tuple[Hashable, ...] = (sensor.name, link)
+        if reading.slow:
+            self.landmarks.predict_slow(link, self.travel)
+            names = (*names, reading.slow.name)
+        reading.model.viewpoint = self.viewpoint(sensor, reading.stamp, reading.mount)
+        rates, clear = self._rates[sensor], self.white.covariance(reading)
+        weights = rates.weights(record.faults[-1], state.blocked[link])
+        noise = sensor.outliers.mixture(clear, weights)
+        if (extra := self._extra_covariance(reading)) is not None:
+            noise = noise._replace(covariances=noise.covariances + extra[..., None, :, :])
+
+        measurement = Measurement(reading.model, state.inputs(*names), reading.value, noise)
+        posterior, innovation, spread, evidence = self._equations.update(state.belief, measurement)
+        assert evidence.shares is not None
+        state.blocked[link] = evidence.shares.dot(sensor.outliers.lasting)
+        if link in self.bank.doubted:
+            self._ignore(reading, posterior, evidence.shares[:, SOUND:].sum(axis=1))
+        doubted, shares = link == self.bank.leader.doubted, evidence.shares[0].tolist()
+        if self._adopt(posterior, evidence.information, record):
+            teaching = self._learning and not doubted
+            self.bank.weigh(evidence.log_likelihood, self.travel if teaching else None)
+
+        record.learn(reading.stamp, shares, innovation.item(0) / math.sqrt(reading.nominal.item(0)))
+        record.variance = clear.item(0)
+        if not (self.lost or doubted):
+            rates.learn(evidence.shares[0])
+            self.white.learn(reading, clear, innovation[0], spread[0], noise, shares)
+        likeliest = shares.index(max(shares))
+        verdict = "used" if likeliest < SOUND else sensor.outliers.names[likeliest]
+        verdict = reading.unmatched or ("doubted" if doubted else verdict)
+        if verdict == "used":
+            self.last_used = self.now
+        return verdict, innovation[0]
+
+    def apply(self, measurement: Measurement) -> None:
+        """Fuse something that has no link and no learned noise, and that the smoother omits."""
+        update = self._equations.update(self.state.belief, measurement)
+        self.state.belief = update.belief
+        self.bank.weigh(update.evidence.log_likelihood)
+
+    def viewpoint(self, sensor: SensorSpec, stamp: float, mount: Pose) -> Viewpoint:
+        """Where a sensor was at its own stamp, from the pose in the state."""
+        return self.history.viewpoint(stamp, self.time_offset(sensor), mount)
+
+    def time_offset(self, sensor: SensorSpec) -> float:
+        state = self.state
+        return state.belief.mean.item(0, state[sensor.name].start) if sensor.name in state else 0.0
+
+    def outlier_weights(self, link: Link) -> Array:
+        """The leader's mixture weights for this link's next reading."""
+        record = self.links[link]
+        return self._rates[record.sensor].weights(record.faults[-1], self.state.blocked[link][0])
+
+    def velocity(self) -> tuple[Pose, Array]:
+        """Forward, leftward and turning speed in the base frame, with their covariance."""
+        motion = next(m for m in self.motion.values() if m.kinematics is self._kinematics)
+        return motion.velocity(self.bank, self.history)
+
+    def start(self, poses: Sequence[Gaussian], measured: bool) -> None:
+        """Replace every hypothesis by these poses, which the user gave unless `measured`."""
+        first = len(self.bank.hypotheses)
+        self._spawn_at(poses, self.bank.leader.of_landmarks(), 0.0)
+        self.bank.keep(range(first, len(self.bank.hypotheses)))
+        self.bank.cap()
+        self.started, self.lost = True, False
+        self.first_fix = self.now if measured else self.first_fix
+        self._clear_faults()
+
+    def add_poses(
+        self, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: float, afresh: bool = False
+    ) -> None:
+        """A rival at each pose, with the leader's calibration, or `afresh` with the prior."""
+        rows = self._spawn_at(poses, rival, log_odds)
+        for block in self.state.priors.values() if afresh else ():
+            if any(block.sigmas):
+                self.state.restart(self.state[block.name], block.means, block.sigmas, rows)
+        self.bank.cap()
+
+    def add_doubt(
+        self, rival: Hypothesis, log_odds: float, parent: int = 0, place: Array | None = None
+    ) -> None:
+        """A copy of `parent` that doubts another landmark, or none. Both links start anew.
+
+        `place` is where the landmark is then taken to be, from where the site has it.
+        """
+        links, state = (self.bank.hypotheses[parent].doubted, rival.doubted), self.state
+        rows = self.bank.spawn(parent, [rival], log_odds)
+        for link in (link for link in self.links if link in links):
+            state.restart(state[link], *state.priors[link][1:], rows)
+            self.landmarks.restart_slow(link, rows)
+        if place is not None and rival.doubted:
+            sigmas = self.landmarks.place_sigmas(rival.doubted, free=True)
+            state.restart(self.landmarks.place(rival.doubted), place, sigmas, rows)
+        self._resume_fusing()
+
+    def add_belief(self, belief: Gaussian, rival: Hypothesis, log_odds: float) -> None:
+        row = self.bank.spawn(0, [rival], log_odds).start
+        self.state.belief.mean[row], self.state.belief.covariance[row] = belief
+        self._resume_fusing()
+
+    def widen_position(self, shift: Array) -> None:
+        """The robot may be elsewhere, by about this shift either way."""
+        self.state.belief.covariance[:, :2, :2] += np.outer(shift, shift)
+        self.relocations += 1
+        self._resume_fusing()
+
+    def change_time_offset(self, sensor: SensorSpec, shift: float, variance: float) -> None:
+        index, (mean, covariance) = self.state[sensor.name].start, self.state.belief
+        mean[:, index] += shift
+        covariance[:, index, index] += variance
+
+    def recalibrate(self, prior: Block) -> None:
+        """Start a sensor's states again, and those of its landmarks."""
+        self.priors[name := str(prior.name)] = prior
+        self.landmarks.drop(name)
+        if name in self.state:
+            self.state.leave(name)
+
+    def elect(self) -> Hypothesis | None:
+        """Let the likeliest hypothesis lead, and prune the rest. Returns the new leader, if any."""
+        winner = self.bank.elect(self.now)
+        if winner and winner.relocated:
+            self.relocations += 1
+            self._clear_faults()
+        self.bank.prune(self.now)
+        return winner
+
+    def set_lost(self, lost: bool) -> None:
+        """While lost, errors teach nothing about the noise."""
+        self.lost = lost
+
+    def settle(self) -> None:
+        """After rivals have come and gone: cap them, and let old evidence fade."""
+        bank = self.bank
+        bank.cap()
+        rivals = zip(bank.hypotheses[1:], bank.log_odds[1:], strict=True)
+        sure = all(rival.rough or rival.stalled or odds <= UNLIKELY for rival, odds in rivals)
+        self._learning = sure and not (self.lost or bank.leader.stalled)
+        if self.travel > self._fade_at:
+            self._fade_at = self.travel + (1.0 - KEPT) * self._memory
+            moving = [self._kinematics.name] if self._kinematics else []
+            self.state.belief = faded(bank, self.landmarks, moving)
+
+    def _admit(self, reading: Reading) -> LinkRecord:
+        if reading.sensor not in self._rates:
+            self._rates[reading.sensor] = OutlierRates(reading.sensor.outliers)
+        self._require(reading.sensor.name)
+        return self.landmarks.admit(reading, self.travel)
+
+    def _require(self, *names: str) -> None:
+        for name in names:
+            if name not in self.state:
+                self.state.enter(self.priors[name])
+
+    def _change_kinematics(self, block: Block | None) -> None:
+        if self._kinematics:
+            self.state.leave(self._kinematics.name)
+        if block:
+            self.state.enter(block, at=POSE.stop)
+        self._kinematics = block
+
+    def _extra_covariance(self, reading: Reading) -> Array | None:
+        extra, late = reading.extra_covariance, self.now - reading.stamp
+        if self._step.source is not None or late <= LATE_SECONDS or not reading.slow:
+            return extra
+        unseen = (LATE_SPEED * late) ** 2 * np.eye(len(reading.value))
+        return unseen if extra is None else extra + unseen
+
+    def _ignore(self, reading: Reading, posterior: Gaussian, faulty: Array) -> None:
+        """Rows that ignore a link take its slow error from the reading, and nothing else."""
+        assert reading.slow
+        rows, slow = self.landmarks.ignoring(reading.link), self.state[reading.slow.name].start
+        error, variance = posterior.mean[rows, slow], posterior.covariance[rows, slow, slow]
+        # A reading that looks like a fault means that the slow error lags: widen it to catch up.
+        variance *= 1.0 + faulty[rows]
+        self.state.blocked[reading.link][rows] = 0.0
+        for after, before in zip(posterior, self.state.belief, strict=True):
+            after[rows] = before[rows]
+        posterior.covariance[rows, slow, :] = posterior.covariance[rows, :, slow] = 0.0
+        posterior.mean[rows, slow], posterior.covariance[rows, slow, slow] = error, variance
+
+    def _adopt(self, posterior: Gaussian, information: Array, record: LinkRecord) -> bool:
+        """Repeated readings from one spot add nothing, and linearizing each adds up to a drift.
+
+        So they soon leave the calibration alone (Schmidt's update), and later are not fused at all.
+        """
+        if self.travel - record.travel > SAME_SPOT:
+            record.repeats, record.travel = 0, self.travel
+        record.repeats += 1
+        parked = self._step.source is not None and not self._step.moving_seconds
+        if parked and record.repeats > FUSED_REPEATS:
+            return False
+        if record.repeats > CALIBRATING_REPEATS:
+            (mean, covariance), own = self.state.belief, self.state[record.sensor.name]
+            posterior.mean[:, own] = mean[:, own]
+            # Putting a covariance back is safe only where the update shrank it, and one that may
+            # be a fault can widen it.
+            shrunk = (information[:, 0, 0] >= 0) & (information[:, -1, -1] >= 0)
+            shrunk &= information[:, 0, 0] * information[:, -1, -1] >= information[:, 0, -1] ** 2
+            posterior.covariance[:, own, own][shrunk] = covariance[shrunk, own, own]
+        self.state.belief = posterior
+        return True
+
+    def _spawn_at(self, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: float) -> slice:
+        rows = self.bank.spawn(0, [rival] * len(poses), log_odds)
+        for row, pose in enumerate(poses, start=rows.start):
+            self.state.restart(POSE, pose.mean, 0.0, row)
+            self.state.belief.covariance[row, POSE, POSE] = pose.covariance
+        for link in self.links:
+            self.landmarks.restart_slow(link, rows)
+        self._resume_fusing()
+        return rows
+
+    def _resume_fusing(self) -> None:
+        """New hypotheses need readings, even if the robot has long stood still."""
+        for record in self.links.values():
+            record.repeats = min(record.repeats, CALIBRATING_REPEATS)
+
+    def _clear_faults(self) -> None:
+        """Reset the fault counters after relocalizing."""
+        for record in self.links.values():
+            record.clear()

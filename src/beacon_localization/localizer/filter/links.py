@@ -1,0 +1,47 @@
+"""How each link's readings have lately agreed with the leader."""
+
+from dataclasses import dataclass, replace
+
+from .outliers import SOUND
+from .reading import SensorSpec
+
+NOTABLE_ERROR = 0.65
+"""Nominal sigmas. Half of a sound link's readings are further off, and change sides at random."""
+FAULT_GAIN = 0.3
+"""The newest reading's part in the recent share of faults: two bad ones make a link bad."""
+
+
+@dataclass
+class LinkRecord:
+    sensor: SensorSpec
+    faults: list[float]
+    """The recent share of each kind of fault."""
+    heard: float = 0.0
+    variance: float = 0.0
+    """Of a clear reading."""
+    travel: float = 0.0
+    repeats: int = 0
+    """How often it has been heard since the robot last moved."""
+    strides: int = 0
+    """The stretch of the drive that its slow errors stand for."""
+    bad_for: int = 0
+    """For how many readings in a row most recent ones have been faults."""
+    good_for: int = 0
+    run: int = 0
+    """How many readings in a row were notably long; or short, as a negative number."""
+
+    def __deepcopy__(self, _: object) -> "LinkRecord":
+        return replace(self)  # `faults` is replaced, and never changed.
+
+    def learn(self, stamp: float, shares: list[float], error: float) -> None:
+        """`error` is in the reading's nominal standard deviations."""
+        side = (error > NOTABLE_ERROR) - (error < -NOTABLE_ERROR)
+        self.run = self.run + side if self.run * side > 0 else side
+        self.heard = max(self.heard, stamp)
+        pairs = zip(self.faults, shares[SOUND:], strict=True)
+        self.faults = [fault + FAULT_GAIN * (share - fault) for fault, share in pairs]
+        bad = sum(self.faults) > 0.5
+        self.bad_for, self.good_for = (self.bad_for + 1, 0) if bad else (0, self.good_for + 1)
+
+    def clear(self) -> None:
+        self.faults, self.bad_for, self.run = [0.0] * len(self.faults), 0, 0

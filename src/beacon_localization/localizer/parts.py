@@ -1,0 +1,44 @@
+"""The sensors and motion models that come with the package."""
+
+from collections.abc import Iterable, Mapping
+
+from ..record import Calibration
+from ..site import Site
+from .filter.blocks import Parameter
+from .filter.reading import SensorSpec
+from .motion.coasting import Coasting
+from .motion.model import MotionModel
+from .motion.rolling import GYRO, STEERING, Rolling
+from .sensors.beacons.sensor import Beacons
+from .sensors.markers import Markers
+from .sensors.sensor import Sensor
+from .sensors.walls.sensor import Walls
+
+MOTION: Mapping[str | None, MotionModel] = {
+    "steering": Rolling("steering", STEERING),
+    "gyro": Rolling("gyro", GYRO),
+    None: Coasting(),
+}
+"""By the source of a step."""
+SPECS = (Beacons.spec, Markers.spec, Walls.spec)
+
+
+def built_in_sensors(site: Site, calibration: Calibration) -> list[Sensor]:
+    """In the order in which they are believed about the pose, and asked for a new one."""
+    return [Beacons(site, calibration), Markers(site), Walls(site)]
+
+
+def calibration_sections(others: Iterable[SensorSpec] = ()) -> dict[str, dict[str, Parameter]]:
+    """Every value that a calibration may hold, by block and name."""
+    motion = {
+        name: dict(own) for model in MOTION.values() for name, own in model.parameters.items()
+    }
+    return motion | {
+        spec.name: {**spec.parameters, **spec.also_stored} for spec in (*SPECS, *others)
+    }
+
+
+def noise_terms(specs: Iterable[SensorSpec], motion: Iterable[MotionModel]) -> dict[str, float]:
+    """The default sigma of each."""
+    owners: list[SensorSpec | MotionModel] = [*motion, *specs]
+    return {term: sigma for owner in owners for term, sigma in owner.noise_terms.items()}

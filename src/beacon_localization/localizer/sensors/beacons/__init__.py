@@ -1,0 +1,1 @@
+"""Radio ranges to beacons."""

@@ -1,0 +1,162 @@
+"""Beacons as a sensor."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from ....errors import unknown_name
+from ....estimation.gaussian import Gaussian
+from ....estimation.trilateration import Fix
+from ....events import Range
+from ....record import Calibration, Known, RangeFit
+from ....site import MAX_ID_LENGTH, IdMatcher, Site, longest_range
+from ...filter.blocks import Block
+from ...filter.filter import Filter
+from ...filter.reading import Reading
+from ...log import Log
+from ..sensor import Agreement, Sensor
+from .faults import BeaconFaults
+from .fixes import RECENT_SECONDS, WINDOW_SECONDS, LatestRanges, calibrated, fix_from, poses_from
+from .readings import RADIO, range_reading
+
+TOO_LONG_RUN = 10
+"""So many impossible ranges are no outliers, but another unit."""
+VARIANCE_LIMITS = (1e-8, 1e6)
+"""m². Outside these, the driver has left the field unset."""
+FIRST_FIX_BEACONS, ROUND_BEACONS = 6, 4
+"""The first fix waits for this many, or for a whole round of this many, so as to outvote one."""
+SNAPSHOT_SECONDS = 1.0
+"""s. Ranges this new are shown, and make the trilateration estimator's fix."""
+SOUND_READINGS, CALM_FAULTS = 10, 0.1
+"""A link with this many good readings in a row, and under this share of faults, needs no
+watching."""
+SPARE_GAIN, SPARE_SECONDS = 0.1, 0.25
+"""Where the position's variance is under this share of a range's, one in this many seconds does."""
+WILD_SHARE = 0.3
+"""Of a link's recent readings. So many short or wild ones are not from a blocked path."""
+LONG_RUN = 5
+"""Readings in a row on one side. Noise changes sides sooner."""
+
+
+class Beacons(Sensor):
+    event, spec = Range, RADIO
+
+    def __init__(self, site: Site, calibration: Calibration) -> None:
+        self.surveying = site.is_unknown
+        self.in_use = bool(site.beacons) or self.surveying
+        self._site, self._calibration, self._ids = site, calibration, IdMatcher(site.beacons)
+        self._span, self._too_long = site.span(), 0
+        self._latest = LatestRanges()
+        self._faults = BeaconFaults(self._latest)
+        self._newest: Reading | None = None
+        self._first_heard, self._round_complete = 0.0, False
+
+    def check(self, event: Range, log: Log) -> Range | str:
+        beacon = event.beacon[:MAX_ID_LENGTH] if self.surveying else self._ids.match(event.beacon)
+        if beacon is None:
+            hint = unknown_name("beacon", event.beacon, list(self._site.beacons)[:20])
+            log.notice("strange beacon", f"ranges: {hint}")
+            return "not in the site"
+        if not 0.0 < event.distance < math.inf:
+            return "invalid"
+        if event.distance > longest_range(self._span):
+            self._too_long += 1
+            if self._too_long == TOO_LONG_RUN:
+                # Centimetres read up to 100 times the site's size, and millimetres ten times that.
+                unit = "milli" if event.distance > 150.0 * max(self._span, 3.0) else "centi"
+                log.notice(
+                    "unit",
+                    f"ranges: {event.distance:g} m cannot be, in a site {self._span:.1f} m across; "
+                    f"the driver may send {unit}metres: set range_unit",
+                )
+            return "too long"
+        self._too_long = max(self._too_long - 1, 0)
+        stated = VARIANCE_LIMITS[0] < event.variance < VARIANCE_LIMITS[1]
+        variance = event.variance if stated else 0.0
+        return Range(event.stamp, beacon, event.distance, variance, event.antenna)
+
+    def link_id(self, event: Range) -> str:
+        return event.beacon
+
+    def remember(self, event: Range, belief: Filter) -> None:
+        self._newest = range_reading(event, self._site.beacons[event.beacon], self._calibration)
+        self._round_complete = self._latest.add(self._newest)
+        self._first_heard = self._first_heard or event.stamp
+
+    def readings(self, event: Range, belief: Filter) -> list[Reading]:
+        return [self._newest] if self._newest else []
+
+    def is_needed(self, reading: Reading, belief: Filter) -> bool:
+        """Where another sensor holds the pose, a few ranges a second watch a sound beacon."""
+        link = belief.links.get(reading.link)
+        if not link or link.good_for < SOUND_READINGS:
+            return True
+        covariance = belief.state.belief.covariance
+        sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
+        watched = belief.lost or reading.link in belief.bank.doubted
+        calm = sum(link.faults) < CALM_FAULTS and not watched
+        return not (sharp and calm and abs(reading.stamp - link.heard) < SPARE_SECONDS)
+
+    def poses(self, belief: Filter) -> list[Gaussian]:
+        if belief.started or not self._newest:
+            recent = self._latest.since(belief.now - RECENT_SECONDS, belief.bank.leader.doubted)
+            return poses_from(recent, belief)
+        ranges = self._latest.since(since := self._newest.stamp - WINDOW_SECONDS)
+        wanted = min(
+            len(self._site.beacons), ROUND_BEACONS if self._round_complete else FIRST_FIX_BEACONS
+        )
+        ready = len(ranges) >= wanted or self._first_heard < since
+        return poses_from(ranges, belief) if ready else []
+
+    def snapshot(self, belief: Filter, yaw: float | None) -> Fix | None:
+        ranges = self._latest.since(belief.now - SNAPSHOT_SECONDS, belief.bank.leader.doubted)
+        return fix_from(ranges, belief, yaw) if len(ranges) >= 3 else None
+
+    def circles(self, belief: Filter) -> list[tuple[float, float, float]]:
+        ranges = self._latest.since(belief.now - SNAPSHOT_SECONDS)
+        anchors, distances, _ = calibrated(ranges, belief, None)
+        radii = np.sqrt(np.maximum(distances**2 - anchors[:, 2] ** 2, 0.0))
+        return [(x, y, r) for x, y, r in np.column_stack([anchors[:, :2], radii]).tolist()]
+
+    def agreement(self, belief: Filter) -> Agreement:
+        leader, links = belief.bank.leader, belief.links
+        recent = belief.landmarks.heard(RADIO, belief.now - WINDOW_SECONDS)
+        heard = [links[link] for link in recent if link != leader.doubted]
+        bad = [record for record in heard if record.bad_for]
+        unblocked = len(bad) == len(heard) or any(own.faults[-1] > WILD_SHARE for own in bad)
+        # A small or slow shift passes for noise, but leaves one beacon long and another short.
+        runs = [links[link].run for link in recent] or [0]
+        faulty = any(own.bad_for for own in links.values() if own.sensor is RADIO)
+        return Agreement(
+            contradicts=len(bad) >= max(2, len(heard) / 2) and unblocked,
+            suffices=len(heard) >= 3,
+            doubts=min(max(runs), -min(runs)) >= LONG_RUN,
+            weakened=faulty or bool(leader.ignored),
+        )
+
+    def review(self, belief: Filter) -> None:
+        self._faults.review(belief)
+
+    def recalibrate(self, calibration: Calibration, belief: Filter) -> None:
+        self._calibration = calibration
+        belief.recalibrate(self.prior(calibration))
+
+    def record(self, calibration: Calibration, blocks: Mapping[Hashable, Block]) -> Calibration:
+        """The scale and the offsets go into the range fits, which `range_calibration` applies."""
+        record, stored = super().record(calibration, blocks), calibration.ranges
+        scale, offset = (record.sensors[RADIO.name].pop(name) for name in ("scale", "offset"))
+        heard = {
+            name[1]: Known(block.means[0], block.sigmas[0])
+            for name, block in blocks.items()
+            if isinstance(name, tuple) and name[0] == RADIO.name
+        }
+        beacons = {}
+        for beacon in sorted({*calibration.beacons, *heard}):
+            old = calibration.for_beacon(beacon)
+            own = heard.get(beacon, Known(old.offset - stored.offset, old.offset_sigma))
+            own_scale = math.fsum([scale.value, old.scale, -stored.scale])
+            beacons[beacon] = RangeFit(own_scale, offset.value + own.value, scale.sigma, own.sigma)
+        ranges = RangeFit(scale.value, offset.value, scale.sigma, offset.sigma)
+        return replace(record, ranges=ranges, beacons=beacons)

@@ -1,0 +1,203 @@
+"""Camera sightings of markers."""
+
+import cmath
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from ...estimation.gaussian import Array, Gaussian
+from ...estimation.model import Measurement
+from ...events import Sighting
+from ...geometry import Pose
+from ...models.marker_sighting import MarkerFacing, MarkerSighting, view_terms
+from ...site import IdMatcher, Landmark, Site
+from ..filter.blocks import Block, Finding, Parameter, SlowBlock
+from ..filter.filter import Filter
+from ..filter.outliers import Component, OutlierModel
+from ..filter.reading import Reading, SensorSpec
+from ..log import Log
+from .sensor import MAX_DISTANCE, Agreement, Sensor
+
+CAMERA = SensorSpec(
+    name="camera",
+    stream="sightings",
+    landmark="marker",
+    parameters={  # Of a camera that is mounted by hand, and calibrated with a printed board.
+        "time_offset": Parameter(
+            0.0, 0.15, "odometry's lead on sightings, s",
+            Finding(0.1, 1, "the odometry runs {:.2f} s {} the sightings", "ahead of", "behind"),
+        ),
+        "scale": Parameter(
+            1.0, 0.03, "marker range scale",
+            Finding(0.02, 100, "markers are seen {:.1f}% too {}; check their size", "far", "near"),
+        ),
+        "offset": Parameter(0.0, 0.03),
+        "scale_by_side": Parameter(0.0, 0.01),
+        "scale_by_edge": Parameter(0.0, 0.03),
+        "scale_by_distance": Parameter(0.0, 0.003),
+        "mounting_angle": Parameter(
+            0.0, 0.04, "camera angle, rad",
+            Finding(0.01, math.degrees(1), "the camera is turned {:.1f}° to the {}"),
+        ),
+        "bearing_by_side": Parameter(0.0, 0.02),
+        "bearing_by_edge": Parameter(0.0, 0.08),
+        "mounting_forward": Parameter(0.0, 0.03),
+        "mounting_left": Parameter(0.0, 0.02),
+    },
+    outliers=OutlierModel.symmetric(2, 0.7),  # A misread id: twice the range, or 40° off.
+    noise_terms={"slow_marker_scale": 0.007, "slow_marker_bearing": 0.005},  # Share, and rad.
+    least_noise=0.11,
+    usual_delay=0.7,
+    capacity=(18, 24),
+    true_clock=True,
+    residuals=("", "bearing"),
+)  # fmt: skip
+TILT_OUTLIERS = OutlierModel(  # A marker's tilt can flip to its mirror image.
+    1,
+    Component("clear", 0.8, 1.0),
+    Component("noisy", 0.1, 4.0),
+    Component("wild", 0.1, 1.0, floor=1.5**2),
+)
+PRINT_SIGMA = 0.007
+"""Share of a marker's size. Printers scale, and paper curls."""
+VIEW_LENGTH = 0.25
+"""m. Over about this distance, a marker moves on to other pixels and other light."""
+RANGE_SHARE, BEARING_SIGMA = 0.015, 0.015
+"""Share of the range, and rad. The noise where the detector states none, before any is learned."""
+LEAST_ALONG, LEAST_ACROSS = 0.005, 0.002
+"""m. A camera that shakes places no marker better, whatever the detector states."""
+MIN_DISTANCE, MAX_ANGLE, SIGMA_LIMITS = 0.02, 7.0, (1e-6, 100.0)
+"""m, rad, and m or rad. Outside these, the detector has left a field unset."""
+TILT_SECONDS, TILT_HEADING = 0.5, 0.15
+"""s and rad. A tilt's errors repeat, so it is used rarely, and only while the heading is vaguer."""
+RING_POSES, RING_OVERLAP = 24, 0.6
+"""Round one marker, and each one's sigma along the ring in spacings, so that they leave no gap."""
+RING_SIGMA, RING_SHARE, RING_HEADING = 0.1, 0.05, 0.03
+"""m, share of the range, and rad: the width of that ring with an uncalibrated camera."""
+WINDOW_SECONDS, AGREEMENT_SECONDS = 3.0, 5.0
+"""s. Sightings this new give poses, and judge the pose; a turn shows several markers so soon."""
+CONTRADICTING_SHARE = 0.6
+"""Of the markers in view. A clear majority is not one misplaced marker."""
+
+
+def sighting_reading(event: Sighting, marker: Landmark) -> Reading:
+    link, distance = (CAMERA.name, event.marker), event.distance
+    sigmas = (
+        math.hypot(event.distance_sigma or RANGE_SHARE * distance, LEAST_ALONG) / distance,
+        math.hypot(event.bearing_sigma or BEARING_SIGMA, LEAST_ACROSS / distance),
+    )
+    place, view = complex(*marker.position[:2]), view_terms(distance, event.bearing)
+    return Reading(
+        event.stamp,
+        CAMERA,
+        MarkerSighting(place, view),
+        np.array([math.log(distance), event.bearing]),
+        np.diag(np.square(sigmas)),
+        event.marker,
+        Block(link, (0.0, 0.0, 0.0), (marker.sigma, marker.sigma, PRINT_SIGMA)),
+        SlowBlock(("slow", link), tuple(CAMERA.noise_terms), VIEW_LENGTH),
+        event.camera,
+        ("marker range", "marker bearing"),
+        distance,
+    )
+
+
+class Markers(Sensor):
+    event, spec = Sighting, CAMERA
+
+    def __init__(self, site: Site) -> None:
+        self.surveying = site.is_unknown
+        self.in_use = bool(site.markers) or self.surveying
+        self._site, self._ids = site, IdMatcher(site.markers)
+        self._docks = {target.marker for target in site.targets.values()}
+        self._latest: dict[str, Sighting] = {}
+        self._tilt_used = -math.inf
+
+    def check(self, event: Sighting, log: Log) -> Sighting | str:
+        marker = event.marker if self.surveying else self._ids.match(event.marker)
+        if marker is None:
+            log.notice(
+                "strange marker", f"sightings: marker {event.marker[:20]} is not in the site"
+            )
+            return "not in the site"
+        if marker in self._docks:
+            return "a target"
+        if not (MIN_DISTANCE < event.distance < MAX_DISTANCE and abs(event.bearing) < MAX_ANGLE):
+            return "invalid"
+        distance, bearing, facing = (
+            sigma if SIGMA_LIMITS[0] < sigma < SIGMA_LIMITS[1] else 0.0
+            for sigma in (event.distance_sigma, event.bearing_sigma, event.facing_sigma)
+        )
+        return event._replace(
+            marker=marker,
+            distance_sigma=distance,
+            bearing_sigma=bearing,
+            facing_sigma=facing if abs(event.facing) < MAX_ANGLE else 0.0,
+        )
+
+    def link_id(self, event: Sighting) -> str:
+        return event.marker
+
+    def remember(self, event: Sighting, belief: Filter) -> None:
+        self._latest = {
+            marker: earlier
+            for marker, earlier in self._latest.items()
+            if marker != event.marker and event.stamp - earlier.stamp <= WINDOW_SECONDS
+        } | {event.marker: event}
+
+    def readings(self, event: Sighting, belief: Filter) -> list[Reading]:
+        belief.bank.split_headings()
+        self._use_tilt(event, belief)
+        # What the tangent misses. After a long blind drive, it is not small.
+        covariance = belief.state.belief.covariance
+        swing = (covariance[:, 0, 0] + covariance[:, 1, 1]) / event.distance**2
+        curvature = 0.5 * swing[:, None, None] ** 2 * np.eye(2)
+        reading = sighting_reading(event, self._site.markers[event.marker])
+        return [reading._replace(extra_covariance=curvature)]
+
+    def poses(self, belief: Filter) -> list[Gaussian]:
+        """The ring from which the last marker that disagrees looks as it did."""
+        for marker, seen in reversed(self._latest.items()):
+            link = belief.links.get((CAMERA.name, marker))
+            if not belief.started or (link and link.bad_for):
+                fresh = not belief.started or belief.now - seen.stamp <= WINDOW_SECONDS
+                return self._ring(seen, belief) if fresh else []
+        return []
+
+    def confirms(self, event: Sighting, used: Sequence[bool], belief: Filter) -> bool | None:
+        return all(used)
+
+    def agreement(self, belief: Filter) -> Agreement:
+        seen = belief.landmarks.heard(CAMERA, belief.now - AGREEMENT_SECONDS)
+        bad = sum(belief.links[link].bad_for > 0 for link in seen)
+        return Agreement(contradicts=bad >= max(2, CONTRADICTING_SHARE * len(seen)))
+
+    def residual(self, reading: Reading, error: Array) -> Array:
+        return error * (reading.distance, 1.0)
+
+    def _ring(self, seen: Sighting, belief: Filter) -> list[Gaussian]:
+        camera = seen.camera
+        local = complex(camera.x, camera.y) + cmath.rect(seen.distance, seen.bearing + camera.yaw)
+        now = belief.history.since(seen.stamp).then(Pose(local.real, local.imag))
+        marker = complex(*self._site.markers[seen.marker].position[:2])
+        slack, poses = (RING_SIGMA + RING_SHARE * seen.distance) ** 2, []
+        for yaw in np.linspace(-math.pi, math.pi, RING_POSES, endpoint=False):
+            arm = complex(now.x, now.y) * cmath.rect(1.0, yaw)
+            along = np.array([arm.imag, -arm.real, 1.0]) * RING_OVERLAP * math.tau / RING_POSES
+            covariance = np.outer(along, along) + np.diag([slack, slack, RING_HEADING**2])
+            spot = marker - arm
+            poses.append(Gaussian(np.array([spot.real, spot.imag, yaw]), covariance))
+        return poses
+
+    def _use_tilt(self, seen: Sighting, belief: Filter) -> None:
+        """Take the heading from the way that the marker faces, to break ties on the ring."""
+        facing = self._site.markers[seen.marker].facing
+        if facing is None or not seen.facing_sigma or belief.now - self._tilt_used < TILT_SECONDS:
+            return
+        variance = belief.bank.merged(np.arange(3)).covariance[2, 2]
+        if variance > max(seen.facing_sigma / 2, TILT_HEADING) ** 2:
+            self._tilt_used = belief.now
+            model = MarkerFacing(facing, seen.camera.yaw + belief.history.since(seen.stamp).yaw)
+            noise = TILT_OUTLIERS.mixture(np.array([[seen.facing_sigma**2]]), TILT_OUTLIERS.weights)
+            belief.apply(Measurement(model, slice(2, 3), np.array([seen.facing]), noise))

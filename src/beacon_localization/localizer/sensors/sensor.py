@@ -1,0 +1,122 @@
+"""The one interface between a kind of measurement and the rest of the localizer."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, NamedTuple
+
+from ...estimation.gaussian import Array, Gaussian
+from ...estimation.trilateration import Fix
+from ...events import Observation
+from ...record import Calibration
+from ..filter.blocks import Block, named_values, prior_block
+from ..filter.filter import Filter
+from ..filter.reading import Reading, SensorSpec
+from ..log import Log
+
+SUSPECT_READINGS = 8
+"""A link that has been bad for this many readings is no passer-by, and is named."""
+MAX_DISTANCE = 100.0
+"""m. No camera or lidar on an indoor robot sees a landmark further off."""
+
+
+class Agreement(NamedTuple):
+    """What a sensor's recent readings say of the leader's pose."""
+
+    contradicts: bool = False
+    """They disagree in a way that no fault of one link explains."""
+    suffices: bool = False
+    """There are enough of them to judge the pose with no other sensor."""
+    doubts: bool = False
+    """They give cause for a search, though the pose may well be right."""
+    weakened: bool = False
+    """One of its links is faulty or ignored."""
+
+
+class Sensor(ABC):
+    """A subclass gives `event`, `spec` and `readings`. Everything else has a default.
+
+    `belief` is the filter, to read and to call, never to assign to. A sensor may keep state of its
+    own: it is deep-copied with the filter, so that late events can be put in order.
+    """
+
+    event: ClassVar[type]
+    spec: ClassVar[SensorSpec]
+    in_use = True
+    """False where the site has nothing for it to measure."""
+    surveying = False
+    """True where its landmarks are yet to be placed. Its events are then only journalled."""
+
+    def check(self, event: Any, log: Log) -> Observation | str:
+        """The event, with ids as the site has them; or the reason why it is refused."""
+        sound = all(math.isfinite(value) for value in event if isinstance(value, float))
+        return event if sound else "invalid"
+
+    def link_id(self, event: Any) -> str:
+        """Two events with the same stamp are repeats only where this is the same too."""
+        return ""
+
+    def remember(self, event: Any, belief: Filter) -> None:  # noqa: B027
+        """Called with each event before `poses` and `readings`, also before the first fix."""
+
+    @abstractmethod
+    def readings(self, event: Any, belief: Filter) -> Iterable[Reading]:
+        """Each is fused before the next is asked for. Before the first fix, none is fused."""
+
+    def is_needed(self, reading: Reading, belief: Filter) -> bool:
+        """False for a reading that would cost more than it gives. The smoother still uses it."""
+        return True
+
+    def poses(self, belief: Filter) -> list[Gaussian]:
+        """The poses that would explain the latest events: for the first fix, and when lost."""
+        return []
+
+    def turned_poses(self, belief: Filter, most: float) -> list[Gaussian] | None:
+        """Those near the leader's place that would, turned by up to `most`. None if it can't
+        say."""
+        return None
+
+    def snapshot(self, belief: Filter, yaw: float | None) -> Fix | None:
+        """The position from the latest events alone, for the trilateration estimator."""
+        return None
+
+    def circles(self, belief: Filter) -> list[tuple[float, float, float]]:
+        """x, y and radius of each circle that the latest events put the robot on, to draw."""
+        return []
+
+    def confirms(self, event: Any, used: Sequence[bool], belief: Filter) -> bool | None:
+        """Whether this event by itself bears the pose out, given which readings were used."""
+        return None
+
+    def agreement(self, belief: Filter) -> Agreement:
+        return Agreement()
+
+    def review(self, belief: Filter) -> None:  # noqa: B027
+        """About ten times a second: the chance to start hypotheses about its own faults."""
+
+    def suspects(self, belief: Filter) -> list[str]:
+        """What keeps disagreeing with the rest."""
+        return [
+            self.spec.label(link)
+            for link, record in belief.links.items()
+            if record.sensor is self.spec
+            and self.spec.blameable
+            and (record.bad_for >= SUSPECT_READINGS or link == belief.bank.leader.doubted)
+        ]
+
+    def residual(self, reading: Reading, error: Array) -> Array:
+        """A reading's error, as the user is shown it."""
+        return error
+
+    def prior(self, calibration: Calibration) -> Block:
+        stored = calibration.section(self.spec.name)
+        return prior_block(self.spec.name, self.spec.parameters, stored)
+
+    def recalibrate(self, calibration: Calibration, belief: Filter) -> None:  # noqa: B027
+        """Another record has been published while running."""
+
+    def record(self, calibration: Calibration, blocks: Mapping[Hashable, Block]) -> Calibration:
+        """`calibration`, with what `blocks` know of this sensor. Its own block is among them."""
+        values = named_values(blocks[self.spec.name], self.spec.parameters)
+        return replace(calibration, sensors=calibration.sensors | {self.spec.name: values})

@@ -1,0 +1,1 @@
+"""A lidar's segments, matched to the site's walls."""

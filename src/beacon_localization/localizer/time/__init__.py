@@ -1,0 +1,1 @@
+"""One clock for all streams, and one order for all events."""

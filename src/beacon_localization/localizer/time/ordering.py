@@ -1,0 +1,67 @@
+"""Holds each event back until the odometry has reached its stamp."""
+
+import bisect
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...events import Observation
+from ..motion.odometry import MIN_STEP_SECONDS, Step
+
+WHEELS_TIMEOUT = 1.2
+"""s. Once events have waited so long for the odometry, the filter goes on without it."""
+
+
+class Sensed(NamedTuple):
+    """A checked event. Sorted by the first three fields, its order does not depend on arrival."""
+
+    stamp: float
+    sensor: int
+    """Its index among the localizer's sensors."""
+    link_id: str
+    event: Observation
+
+    def __deepcopy__(self, _: object) -> "Sensed":
+        return self
+
+
+class Cycle(NamedTuple):
+    """A step, and the events up to its stamp. Events that come after their step have none."""
+
+    step: Step | None
+    events: list[Sensed]
+
+
+def in_time(item: Step | Sensed) -> tuple[float, float, str]:
+    """What is measured at a stamp comes before the step to it."""
+    return (item.stamp, math.inf, "") if isinstance(item, Step) else item[:3]
+
+
+class EventQueue:
+    def __init__(self) -> None:
+        self.now = -math.inf
+        self._waiting: list[Sensed] = []
+        self._coasting = False
+
+    def add(self, item: Step | Sensed) -> Iterator[Cycle]:
+        if isinstance(item, Step):
+            if item.stamp > self.now:
+                if self._coasting:  # The motion over the gap has been estimated already.
+                    item, self._coasting = item._replace(seconds=0.0, shift=0j, turn=0.0), False
+                yield self._advance(item)
+        elif item.stamp <= self.now + (MIN_STEP_SECONDS if self._coasting else 0.0):
+            yield Cycle(None, [item])
+        else:
+            bisect.insort(waiting := self._waiting, item, key=in_time)
+            # Not from the oldest, so that a step of the clock is not taken for a long silence.
+            silence = waiting[-1].stamp - waiting[len(waiting) // 4].stamp
+            self._coasting |= silence > WHEELS_TIMEOUT and len(waiting) > 3
+            while self._coasting and waiting:
+                stamp = waiting[0].stamp
+                yield self._advance(Step(stamp, stamp - self.now if self.now > 0 else 0.0))
+
+    def _advance(self, step: Step) -> Cycle:
+        self.now, due = step.stamp, []
+        while self._waiting and self._waiting[0].stamp <= step.stamp:
+            due.append(self._waiting.pop(0))
+        return Cycle(step, due)

@@ -1,0 +1,60 @@
+"""The pose at a stamp of the true clock, which is that of sensors such as radios and cameras.
+
+The state holds the pose that the odometry has reached, and odometry may run ahead of the motion.
+Most robots have no such lead, so two cases are weighed: none at all, or the one estimated.
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping
+
+import numpy as np
+
+from ...estimation.gaussian import Array
+from ...geometry import Pose
+from ..filter.blocks import Block
+from ..filter.filter import Filter
+from ..filter.reading import SensorSpec
+from ..motion.history import VELOCITY_SECONDS
+
+ODDS_OF_NONE = 3.0
+"""Three in four robots stamp their odometry rightly."""
+SURE_SIGMAS, LEAST_LEAD = 4.0, 0.01
+"""The smoothed path is moved only by a lead that exceeds this many sigmas, by this many seconds."""
+
+
+def chance_of_lead(sensor: SensorSpec, offset: float, sigma: float) -> float:
+    """By the Savage-Dickey ratio: the posterior's density at zero, over the prior's."""
+    ratio = sensor.parameters["time_offset"].sigma / sigma * math.exp(-0.5 * (offset / sigma) ** 2)
+    return 1.0 / (1.0 + ODDS_OF_NONE * ratio)
+
+
+def odometry_lead(sensors: Iterable[SensorSpec], blocks: Mapping[Hashable, Block]) -> float:
+    """The estimate from the sensor that shows it best, where that stands out from zero."""
+    own = [blocks[spec.name] for spec in sensors if spec.true_clock and spec.name in blocks]
+    sigma, offset = min(((block.sigmas[0], block.means[0]) for block in own), default=(0.0, 0.0))
+    return offset if abs(offset) > SURE_SIGMAS * sigma + LEAST_LEAD else 0.0
+
+
+def on_true_clock(belief: Filter, sensors: Iterable[SensorSpec]) -> tuple[Pose, Array]:
+    bank, state, history, stamp = belief.bank, belief.state, belief.history, belief.now
+    clocks = {state[s.name].start: s for s in sensors if s.true_clock and s.name in state}
+    if not clocks:
+        mean, covariance = bank.merged(state.inputs())
+        return Pose(*mean.tolist()), covariance
+    _, index = min((state.belief.covariance.item(0, k, k), k) for k in clocks)
+    mean, covariance = bank.merged(np.array([0, 1, 2, index]))
+    (x, y, yaw, offset), (*ties, variance) = mean.tolist(), covariance[3].tolist()
+    start = Pose(x, y, yaw)
+    chance = chance_of_lead(clocks[index], offset, math.sqrt(variance))
+
+    with_lead = start.then(history.since(stamp - offset))
+    earlier = start.then(history.since(stamp - offset - VELOCITY_SECONDS))
+    pose, parts = [], []
+    for own, led, before, tie in zip(start, with_lead, earlier, ties, strict=True):
+        pull = tie / variance
+        gap = own - pull * offset - led
+        pose.append(led + (1.0 - chance) * gap)
+        parts.append((pull, pull + (before - led) / VELOCITY_SECONDS, gap))
+    # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
+    weights, columns = (-variance, chance * variance, chance * (1.0 - chance)), np.array(parts)
+    return Pose(*pose), covariance[:3, :3] + (columns * weights).dot(columns.T)

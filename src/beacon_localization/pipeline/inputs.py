@@ -1,0 +1,99 @@
+"""The table of inputs. It drives the node's subscriptions, playback, `check` and the launch."""
+
+from collections.abc import Callable, Collection
+from typing import Any, NamedTuple
+
+from ..events import Range, Sighting
+from ..localizer.estimate import Estimate
+from ..messages.fields import Message
+from ..settings import LocalizationSettings
+from ..site import Site
+from . import lines, markers, ranges
+from .front_end import FrontEnd
+from .localization import LocalizationStage
+
+
+class Landmarks(NamedTuple):
+    """For an input whose events name what they measure."""
+
+    name: str
+    event: type
+    ids: Callable[[Site], Collection[str]]
+
+
+class Input(NamedTuple):
+    name: str
+    """Inputs with one name are alternatives, and the first that has messages is used."""
+    topic: str
+    """It is formatted with the settings."""
+    message: str
+    add: Callable[[LocalizationStage, Any, float], list[Estimate]]
+    """Takes what `read` or the front end gives, and its time of arrival."""
+    read: Callable[[Message], Any] = lambda message: message
+    sensors: tuple[str, ...] = ()
+    """What the parameter `sensors` must hold."""
+    wanted: Callable[[Site, LocalizationSettings], object] = lambda site, settings: True
+    missing: str = ""
+    """What `check` says where a bag lacks it. The node reports the silence of such an input."""
+    front_end: type[FrontEnd] | None = None
+    landmarks: Landmarks | None = None
+    measures: bool = False
+    """Whether it says anything about where the robot is in the site."""
+    reliable: bool = False
+    """Whether each message matters, as a command does."""
+
+    def topic_of(self, settings: LocalizationSettings) -> str:
+        return self.topic.format_map(vars(settings))
+
+
+NO_WHEELS = "there is no odom or joint_states; without them ranges give no heading, and no survey"
+INPUTS = (
+    Input(
+        "wheels", "{odom_topic}", "nav_msgs/msg/Odometry", LocalizationStage.add_odometry,
+        sensors=("wheels",), missing=NO_WHEELS,
+        wanted=lambda _, settings: settings.wheel_source != "joint_states",
+    ),
+    Input(
+        "wheels", "joint_states", "sensor_msgs/msg/JointState", LocalizationStage.add_joint_states,
+        sensors=("wheels",), missing=NO_WHEELS,
+        wanted=lambda _, settings: settings.wheel_source != "odom",
+    ),
+    Input(
+        "imu", "imu", "sensor_msgs/msg/Imu", LocalizationStage.add_imu, sensors=("wheels", "imu"),
+    ),
+    Input(
+        "ranges", "ranges/corrected", "sensor_msgs/msg/Range", ranges.add_range,
+        ranges.read_corrected, ("ranges",), lambda site, _: site.beacons,
+        "no ranges are read; record the radio's topic, and set driver, or range_topic and its "
+        "fields",
+        ranges.RangeStage, Landmarks("beacon", Range, lambda site: site.beacons), measures=True,
+    ),
+    Input(
+        "sightings", "sightings", "sensor_msgs/msg/PointCloud2", markers.add_view,
+        markers.read_view, ("markers",), lambda site, _: site.markers,
+        "the site has markers, but there are no images or sightings; record them, or set "
+        "image_topic",
+        markers.MarkerStage, Landmarks("marker", Sighting, lambda site: site.markers),
+        measures=True,
+    ),
+    Input(
+        "lines", "lines", "sensor_msgs/msg/PointCloud2", lines.add_lines,
+        lines.read_lines, ("walls",), lambda site, _: len(site.walls),
+        "the site has walls, but there are no scans; record them, or set scan_topic",
+        lines.LineStage, measures=True,
+    ),
+    Input(
+        "initialpose", "initialpose", "geometry_msgs/msg/PoseWithCovarianceStamped",
+        LocalizationStage.add_initial_pose, reliable=True,
+    ),
+)  # fmt: skip
+
+
+def inputs_for(site: Site, settings: LocalizationSettings) -> list[Input]:
+    """A site that is yet to be surveyed wants everything that measures."""
+    return [
+        row
+        for row in INPUTS
+        if {*row.sensors} <= {*settings.sensors}
+        and (row.wanted(site, settings) or (row.measures and site.is_unknown))
+    ]

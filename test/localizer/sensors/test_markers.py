@@ -1,0 +1,32 @@
+import math
+
+import numpy as np
+
+from beacon_localization.events import Sighting
+from faults import (
+    changed,
+)
+from support.drives import SITE, drive_in, parked
+
+
+def test_doubtful_sightings_from_one_spot_leave_the_covariance_positive():
+    trip = drive_in(SITE, 15.0, parked, ("markers", "wheels"), start=(3.5, 2.0, 0.3))
+    rng = np.random.default_rng(0)
+    events = changed(
+        trip.events,
+        Sighting,
+        lambda e: e._replace(bearing=e.bearing + 0.01 * rng.standard_cauchy()),
+    )
+    covariance = trip.localize(events).localizer.tracker.filter.state.belief.covariance
+    assert np.linalg.eigvalsh(covariance).min() > -1e-12
+
+
+def test_a_tilt_that_flips_moves_nothing():
+    trip = drive_in(SITE, 20.0, parked, ("ranges", "wheels", "markers"), start=(4.5, 2.0, 0.0))
+
+    def flip(event):
+        tilt = math.radians(15) * (-1) ** int(event.stamp * 5)
+        return event._replace(facing=math.pi + tilt, facing_sigma=0.05)
+
+    poses = trip.localize(changed(trip.events, Sighting, flip)).errors(5.0).poses
+    assert (np.ptp(poses, axis=0) < (0.02, 0.02, math.radians(1))).all()
