@@ -3,6 +3,7 @@
 from .calibration.smoother import Smoothed, smooth
 from .calibration.summary import summarize
 from .errors import InputError
+from .estimation.gaussian import Gaussian
 from .events import Gyro, Lines, Odometry, PoseHint, Range, Sighting, WheelAngles
 from .files.calibration_file import read_calibration, write_calibration
 from .files.map_file import read_map
@@ -14,7 +15,7 @@ from .localizer.filter.outliers import OutlierModel
 from .localizer.filter.reading import Reading, SensorSpec
 from .localizer.journal import Journal
 from .localizer.localizer import Localizer
-from .localizer.sensors.sensor import Sensor
+from .localizer.sensors.sensor import Agreement, Sensor
 from .localizer.time.clocks import ClockRestartedError
 from .models.viewpoint import SensorModel
 from .record import Calibration
@@ -22,9 +23,38 @@ from .settings import LocalizationSettings
 from .site import Landmark, Site
 
 __all__ = [
-    "Calibration", "ClockRestartedError", "Estimate", "Gyro", "InputError", "Journal", "Landmark",
-    "Lines", "LocalizationSettings", "Localizer", "Odometry", "OutlierModel", "Parameter", "Pose",
-    "PoseHint", "Range", "Reading", "Sensor", "SensorModel", "SensorSpec", "Sighting", "Site",
-    "Smoothed", "Status", "WheelAngles", "read_calibration", "read_map", "read_site", "smooth",
-    "summarize", "write_calibration", "write_site",
+    "Agreement",
+    "Calibration",
+    "ClockRestartedError",
+    "Estimate",
+    "Gaussian",
+    "Gyro",
+    "InputError",
+    "Journal",
+    "Landmark",
+    "Lines",
+    "LocalizationSettings",
+    "Localizer",
+    "Odometry",
+    "OutlierModel",
+    "Parameter",
+    "Pose",
+    "PoseHint",
+    "Range",
+    "Reading",
+    "Sensor",
+    "SensorModel",
+    "SensorSpec",
+    "Sighting",
+    "Site",
+    "Smoothed",
+    "Status",
+    "WheelAngles",
+    "read_calibration",
+    "read_map",
+    "read_site",
+    "smooth",
+    "summarize",
+    "write_calibration",
+    "write_site",
 ]  # fmt: skip

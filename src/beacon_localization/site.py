@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .errors import InputError
 from .estimation.gaussian import Array
 from .geometry import Pose
 from .shared import Shared
@@ -29,6 +30,11 @@ class Landmark:
     """The direction that a marker's printed side looks in."""
     size: float | None = None
 
+    def __post_init__(self) -> None:
+        if len(self.position) not in (2, 3):
+            raise InputError(f"a position is (x, y, z) or (x, y), not {self.position}")
+        object.__setattr__(self, "position", (*self.position, 0.0)[:3])
+
 
 @dataclass(frozen=True)
 class Target:
@@ -44,6 +50,10 @@ class Site(Shared):
     markers: dict[str, Landmark] = field(default_factory=dict)
     walls: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
     targets: dict[str, Target] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name in ("beacons", "markers"):  # Ids are text, also where a program gives numbers.
+            object.__setattr__(self, name, {str(k): v for k, v in getattr(self, name).items()})
 
     @property
     def is_unknown(self) -> bool:

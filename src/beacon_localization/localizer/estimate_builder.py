@@ -59,7 +59,7 @@ class EstimateBuilder:
         if covariance[0, 0] + covariance[1, 1] > 2.0 * (own[0, 0] + own[1, 1]) + APART**2:
             return Status.AMBIGUOUS, "more than one place fits; drive on, or give initialpose"
         if belief.now - belief.last_used > SILENT_SECONDS:
-            return Status.DEAD_RECKONING, "no beacon, marker or wall is being measured"
+            return Status.DEAD_RECKONING, "no beacon, marker or other landmark is being measured"
         if covariance[2, 2] > self._settings.max_heading_sigma**2:
             if not wheels:
                 return Status.TRACKING, "position only: without odometry, ranges give no heading"

@@ -32,7 +32,7 @@ class Intake:
     ) -> Step | Sensed | None:
         """None for what is dropped, which is counted, and for motion that makes no step yet."""
         if isinstance(event, Motion):
-            return self._check_motion(event, arrival)
+            return self._check_motion(event, arrival, now)
         if (index := self._indices.get(type(event))) is None:
             raise InputError(f"no sensor takes events of the type {type(event).__name__}")
         sensor = sensors[index]
@@ -49,7 +49,7 @@ class Intake:
             return Sensed(stamp, index, link_id, checked._replace(stamp=stamp))
         return None
 
-    def _check_motion(self, event: Motion, arrival: float) -> Step | None:
+    def _check_motion(self, event: Motion, arrival: float, now: float) -> Step | None:
         stream = "imu" if isinstance(event, Gyro) else "wheels"
         if not _is_sound(event):
             self._log.count(stream, "invalid")
@@ -59,7 +59,10 @@ class Intake:
             used = self.wheels.gyro.add(event._replace(stamp=stamp))
             self._log.count(stream, "used" if used else "invalid")
         else:
-            return self.wheels.add(event._replace(stamp=stamp))
+            step = self.wheels.add(event._replace(stamp=stamp))
+            if step is None or step.stamp > now:
+                return step
+            self._log.count(stream, "late or repeated")
         return None
 
     def _is_repeat(self, key: tuple[int, str, int]) -> bool:

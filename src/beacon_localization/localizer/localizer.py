@@ -23,19 +23,19 @@ from .journal import Journal
 from .log import Log
 from .motion.model import MotionModel
 from .parts import MOTION, built_in_sensors, noise_terms
-from .sensors.sensor import Sensor
+from .sensors.sensor import Sensor, is_finite
 from .time.reconciling import Reconciler
 from .time.rewinding import Timeline
 from .tracker import Tracker
 
-EQUATIONS = {
+FILTERS = {
     "trilateration": ExtendedKalmanFilter,
     "ekf": ExtendedKalmanFilter,
     "iekf": IteratedKalmanFilter,
     "ukf": UnscentedKalmanFilter,
 }
 HINT_VARIANCES = (0.05**2, 10.0**2)
-"""m² or rad². Nobody points better than the first, and the second is no hint at all."""
+"""m² or rad². No click in rviz is better than the first, and the second says nothing."""
 
 
 class Localizer:
@@ -56,7 +56,10 @@ class Localizer:
         sensors: Sequence[Sensor] = (),
         motion: Mapping[str | None, MotionModel] = MOTION,
     ) -> None:
-        self.settings = settings = settings or LocalizationSettings()
+        _check_arguments(site, calibration, journal)
+        self.settings = settings = LocalizationSettings.from_values(
+            vars(settings) if settings else {}
+        )
         self.site, self.journal, self.log = site, journal, log or Log()
         stored = (calibration or Calibration()).for_site(site)
         sensors = [*built_in_sensors(site, stored), *sensors]
@@ -72,7 +75,7 @@ class Localizer:
         `arrival` may be on any steady clock. Raises ClockRestartedError when time starts again;
         the caller then makes a new localizer.
         """
-        self._reconciler.run()
+        self._reconciler.run()  # Part of the check: has a stream turned out to have its own clock?
         arrival = event.stamp if arrival is None else arrival
         checked = self._intake.check(event, arrival, self.tracker.sensors, self.tracker.filter.now)
         estimates = []
@@ -91,13 +94,18 @@ class Localizer:
         return estimates
 
     def hint(self, hint: PoseHint) -> None:
-        """Start again from a pose that the user gives. Measurements can still overrule it."""
+        """Start again from a pose that the user gives. Measurements can still overrule it.
+
+        Only the covariance's diagonal is used.
+        """
+        if not is_finite(hint.pose):
+            raise InputError(f"a hint's pose must be finite, not {hint.pose}")
         sigmas = np.sqrt(np.clip(np.nan_to_num(hint.covariance.diagonal()), *HINT_VARIANCES))
         self.tracker.start([Gaussian(np.array(hint.pose), np.diag(sigmas**2))], measured=False)
         self._timeline.commit()
 
     def recalibrate(self, calibration: Calibration) -> None:
-        """Start the radios' states again, from another record."""
+        """Take another stored calibration. Sensors whose fits it holds start again from it."""
         self.tracker.calibration = stored = calibration.for_site(self.site)
         for sensor in self.tracker.sensors:
             sensor.recalibrate(stored, self.tracker.filter)
@@ -123,7 +131,7 @@ class Localizer:
         return self.tracker.learned()
 
     def velocity(self) -> tuple[Pose, Array]:
-        """Forward, leftward and turning speed in the base frame, with their covariance."""
+        """Forward, leftward and turning speed, as x, y and yaw a second; and their covariance."""
         return self.tracker.filter.velocity()
 
     def suspects(self) -> list[str]:
@@ -135,6 +143,18 @@ class Localizer:
         """x, y and radius of each circle that the latest readings put the robot on."""
         belief = self.tracker.filter
         return [circle for sensor in self.tracker.sensors for circle in sensor.circles(belief)]
+
+
+def _check_arguments(site: object, calibration: object, journal: object) -> None:
+    for given, kind, remedy in (
+        (site, Site, "read_site(path)"),
+        (calibration or Calibration(), Calibration, "read_calibration(path)"),
+        (journal or Journal(), Journal, "Journal()"),
+    ):
+        if not isinstance(given, kind):
+            raise InputError(f"expected a {kind.__name__}, such as {remedy}, not {given!r:.60}")
+    if isinstance(journal, Journal) and journal.steps:
+        raise InputError("this journal holds another drive; give each localizer its own")
 
 
 def _new_filter(
@@ -149,13 +169,13 @@ def _new_filter(
         for model in motion.values()
         for name, parameters in model.parameters.items()
     }
-    for sensor in sensors:
-        if sensor.spec.name in priors or next(iter(sensor.spec.parameters), "") != "time_offset":
-            raise InputError(
-                f"the sensor '{sensor.spec.name}' needs a name of its own, and 'time_offset' as "
-                "its first parameter"
-            )
+    for index, sensor in enumerate(sensors):
+        name, events = sensor.spec.name, [other.event for other in sensors[:index]]
+        if name in (*priors, "ranges", "noise") or sensor.event in events:
+            raise InputError(f"the sensor '{name}' needs a name and an event type of its own")
+        if next(iter(sensor.spec.parameters), "") != "time_offset":
+            raise InputError(f"the first parameter of the sensor '{name}' must be 'time_offset'")
         priors[sensor.spec.name] = sensor.prior(stored)
     terms = noise_terms([sensor.spec for sensor in sensors if sensor.in_use], motion.values())
     noise, memory = ProcessNoise(terms, stored.noise), memory_length(site.points())
-    return Filter(EQUATIONS[settings.estimator](), motion, priors, noise, memory)
+    return Filter(FILTERS[settings.estimator](), motion, priors, noise, memory)

@@ -62,6 +62,7 @@ class LineStage(FrontEnd):
         self._settings, self._frames = settings, frames
         self._recent: deque[tuple[float, Any]] = deque(maxlen=12)
         self._decode = decode
+        self._stamps: dict[str, float] = {}
         stored = calibration.sensors.get("scanner", {}).get("sweep", Known(0.0, 0.0)).value
         self._sweeps: dict[str, SweepEstimator] = defaultdict(lambda: SweepEstimator(stored))
 
@@ -86,6 +87,12 @@ class LineStage(FrontEnd):
     def extract(self, message: Message, arrival: float) -> Segments:
         """In the scanner's frame at the scan's first beam."""
         scan, frame, settings = sensors.scan(message), frame_of(message), self._settings
+        interval, self._stamps[frame] = (
+            stamp_of(message) - self._stamps.get(frame, 0.0),
+            stamp_of(message),
+        )
+        if not scan.period and 0.0 < interval < sensors.MAX_SCAN_PERIOD:
+            scan = scan._replace(period=interval)
         track = self._track(frame, arrival, scan.period) if scan.period else None
         return self._sweeps[frame].extract(scan, track, settings.max_segments, settings.tolerance)
 

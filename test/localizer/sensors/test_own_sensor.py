@@ -79,3 +79,14 @@ def test_it_outlasts_a_rewind():
 def test_an_event_that_no_sensor_takes_is_refused_by_name():
     with pytest.raises(library.InputError, match="Heading"):
         library.Localizer(SITE).add(Heading(1.0, 0.0))
+
+
+def test_readings_that_keep_being_rejected_make_the_robot_lost():
+    localizer = library.Localizer(library.Site(), sensors=[Compass()])
+    localizer.hint(library.PoseHint(library.Pose(), 0.01 * np.eye(3)))
+    flags = []
+    for step in range(1, 100):
+        localizer.add(Heading(step / 10, 2.0 * (step > 50)))
+        flags += [e.localized for e in localizer.add(library.Odometry(step / 10, library.Pose()))]
+    assert all(flags[:50])
+    assert not any(flags[60:])

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from ...errors import InputError
 from ...estimation import kalman
 from ...estimation.gaussian import Array, Gaussian, symmetric
 from ...estimation.model import Measurement
@@ -232,6 +233,10 @@ class Filter:
             self.state.belief = faded(bank, self.landmarks, moving)
 
     def _admit(self, reading: Reading) -> LinkRecord:
+        if reading.nominal.shape != reading.value.shape * 2:
+            raise InputError(
+                f"{reading.sensor.name}: a value of shape (m,) needs a covariance (m, m)"
+            )
         if reading.sensor not in self._rates:
             self._rates[reading.sensor] = OutlierRates(reading.sensor.outliers)
         self._require(reading.sensor.name)
@@ -251,7 +256,7 @@ class Filter:
 
     def _extra_covariance(self, reading: Reading) -> Array | None:
         extra, late = reading.extra_covariance, self.now - reading.stamp
-        if self._step.source is not None or late <= LATE_SECONDS or not reading.slow:
+        if self._step.source is not None or late <= LATE_SECONDS:
             return extra
         unseen = (LATE_SPEED * late) ** 2 * np.eye(len(reading.value))
         return unseen if extra is None else extra + unseen

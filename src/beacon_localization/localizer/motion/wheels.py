@@ -34,7 +34,7 @@ class Wheels:
             self._log.count("wheels", "late or repeated")
             return None
         self._stamp = event.stamp
-        self.pose = event.pose if isinstance(event, Odometry) else self._roll(event)
+        self.pose = Pose(*event.pose) if isinstance(event, Odometry) else self._roll(event)
         step, jumped = self._jumps.step(event.stamp, self.pose)
         if jumped:
             self._log.count("wheels", "jump")

@@ -115,15 +115,15 @@ class Markers(Sensor):
         self._tilt_used = -math.inf
 
     def check(self, event: Sighting, log: Log) -> Sighting | str:
-        marker = event.marker if self.surveying else self._ids.match(event.marker)
+        given = str(event.marker)
+        marker = given if self.surveying else self._ids.match(given)
         if marker is None:
-            log.notice(
-                "strange marker", f"sightings: marker {event.marker[:20]} is not in the site"
-            )
+            log.notice("strange marker", f"sightings: marker {given[:20]} is not in the site")
             return "not in the site"
         if marker in self._docks:
             return "a target"
-        if not (MIN_DISTANCE < event.distance < MAX_DISTANCE and abs(event.bearing) < MAX_ANGLE):
+        near = MIN_DISTANCE < (event.distance or 0.0) < MAX_DISTANCE
+        if not (near and abs(event.bearing) < MAX_ANGLE and math.isfinite(sum(event.camera))):
             return "invalid"
         distance, bearing, facing = (
             sigma if SIGMA_LIMITS[0] < sigma < SIGMA_LIMITS[1] else 0.0

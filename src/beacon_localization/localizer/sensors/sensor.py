@@ -1,10 +1,11 @@
 """The one interface between a kind of measurement and the rest of the localizer."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from ...estimation.gaussian import Array, Gaussian
 from ...estimation.trilateration import Fix
@@ -17,8 +18,15 @@ from ..log import Log
 
 SUSPECT_READINGS = 8
 """A link that has been bad for this many readings is no passer-by, and is named."""
+CONTRADICTING_READINGS, RECENT_SECONDS = 3, 3.0
+"""In a row, of every link heard within so many seconds. Fewer may be outliers."""
 MAX_DISTANCE = 100.0
 """m. No camera or lidar on an indoor robot sees a landmark further off."""
+
+
+def is_finite(value: Any) -> bool:
+    """Of a number, a pose or an array. None is no number."""
+    return bool(np.isfinite(np.asarray(value, dtype=float)).all())
 
 
 class Agreement(NamedTuple):
@@ -50,8 +58,8 @@ class Sensor(ABC):
 
     def check(self, event: Any, log: Log) -> Observation | str:
         """The event, with ids as the site has them; or the reason why it is refused."""
-        sound = all(math.isfinite(value) for value in event if isinstance(value, float))
-        return event if sound else "invalid"
+        numbers = [value for value in event if not isinstance(value, str)]
+        return event if all(map(is_finite, numbers)) else "invalid"
 
     def link_id(self, event: Any) -> str:
         """Two events with the same stamp are repeats only where this is the same too."""
@@ -90,7 +98,10 @@ class Sensor(ABC):
         return None
 
     def agreement(self, belief: Filter) -> Agreement:
-        return Agreement()
+        """By default, it contradicts the pose where all its links keep being rejected."""
+        heard = belief.landmarks.heard(self.spec, belief.now - RECENT_SECONDS)
+        runs = [belief.links[link].bad_for for link in heard]
+        return Agreement(contradicts=min(runs, default=0) >= CONTRADICTING_READINGS)
 
     def review(self, belief: Filter) -> None:  # noqa: B027
         """About ten times a second: the chance to start hypotheses about its own faults."""

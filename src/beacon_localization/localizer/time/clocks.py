@@ -45,6 +45,7 @@ class Clocks:
         self._master: str | None = None
         self._stamp = self._arrival = self._doubted_at = 0.0
         self._least_delay = math.inf
+        self._unstamped: set[str] = set()
         self._doubted: list[float] = []
         self._streams: dict[str, _Stream] = defaultdict(_Stream)
 
@@ -55,6 +56,9 @@ class Clocks:
     def align(self, stream: str, stamp: float, arrival: float) -> float | None:
         """The stamp on the master clock. None for one that is too far off to be believed alone."""
         if not 0.0 < stamp < 1e10:
+            if stream not in self._unstamped:  # Its clock may simply start at zero.
+                self._unstamped.add(stream)
+                return None
             self._log.notice("no stamps", f"{stream}: no stamps, so the time of arrival is used")
             stamp = arrival if self._master in (None, stream) else self.now(arrival)
         if self._master is None or (stream == "wheels" != self._master):
@@ -101,7 +105,7 @@ class Clocks:
             if len(self._doubted) < (CONFIRMATIONS if stamp < self._stamp else 2):
                 return None
             if stamp < self._stamp:
-                raise ClockRestartedError
+                raise ClockRestartedError(f"time went back from {self._stamp} to {stamp} s")
             self._report_gap(self._doubted[0] - self._stamp, stamp - arrival)
         self._least_delay = min(self._least_delay, arrival - stamp)
         self._doubted.clear()

@@ -45,7 +45,7 @@ class EventQueue:
 
     def add(self, item: Step | Sensed) -> Iterator[Cycle]:
         if isinstance(item, Step):
-            if item.stamp > self.now:
+            if item.stamp > self.now:  # Or else the filter has gone on without it.
                 if self._coasting:  # The motion over the gap has been estimated already.
                     item, self._coasting = item._replace(seconds=0.0, shift=0j, turn=0.0), False
                 yield self._advance(item)

@@ -54,12 +54,13 @@ class Beacons(Sensor):
         self._first_heard, self._round_complete = 0.0, False
 
     def check(self, event: Range, log: Log) -> Range | str:
-        beacon = event.beacon[:MAX_ID_LENGTH] if self.surveying else self._ids.match(event.beacon)
+        given = str(event.beacon)
+        beacon = given[:MAX_ID_LENGTH] if self.surveying else self._ids.match(given)
         if beacon is None:
-            hint = unknown_name("beacon", event.beacon, list(self._site.beacons)[:20])
+            hint = unknown_name("beacon", given, list(self._site.beacons)[:20])
             log.notice("strange beacon", f"ranges: {hint}")
             return "not in the site"
-        if not 0.0 < event.distance < math.inf:
+        if not (0.0 < (event.distance or 0.0) < math.inf and math.isfinite(sum(event.antenna))):
             return "invalid"
         if event.distance > longest_range(self._span):
             self._too_long += 1

@@ -13,7 +13,7 @@ from ...filter.blocks import HELD, Block, prior_block
 from ...filter.filter import Filter
 from ...filter.reading import Reading
 from ...log import Log
-from ..sensor import MAX_DISTANCE, Sensor
+from ..sensor import MAX_DISTANCE, Agreement, Sensor
 from .matching import SLACK, Matches, match
 from .readings import MIN_LENGTH, SCANNER, wall_reading
 
@@ -98,6 +98,10 @@ class Walls(Sensor):
         if fitting > 0 and 2 * fitting >= long:
             return True
         return False if long >= 2 and 3 * fitting <= long and _has_settled(belief) else None
+
+    def agreement(self, belief: Filter) -> Agreement:
+        """Furniture can hide every wall, so rejected segments say nothing."""
+        return Agreement()
 
     def turned_poses(self, belief: Filter, most: float) -> list[Gaussian]:
         """Those with a wall for two thirds of the long segments."""
