@@ -2,7 +2,7 @@
 <package format="3">
   <name>beacon_localization</name>
   <version>0.1.0</version>
-  <description>Indoor localization from beacon ranges, wheels, camera markers and walls.</description>
+  <description>Localization in a Nav2 map by lidar, and from beacon ranges and camera markers.</description>
   <maintainer email="maintainers@beacon-localization.invalid">beacon_localization maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -24,6 +24,7 @@
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

@@ -18,7 +18,7 @@ EXECUTABLES = {
 setup(
     name=NAME,
     version="0.1.0",
-    description="Indoor localization from beacon ranges, wheels, camera markers and walls",
+    description="Localization in a Nav2 map by lidar, and from beacon ranges and camera markers",
     license="Apache-2.0",
     python_requires=">=3.11",
     package_dir={"": "src"},
@@ -34,6 +34,7 @@ setup(
         "numpy>=1.26",
         "scipy>=1.11",
         "PyYAML>=6",
+        "Pillow>=9",
         "opencv-python-headless>=4.6",
         "rosbags>=0.11,<0.12",
         "mcap>=1.2",

@@ -25,7 +25,7 @@ def start(context: LaunchContext) -> list[Node]:
         namespace,
         one_process=given["one_process"] == "true",
         camera_node=given["camera_node"] == "true",
-        **{name: given[name] for name in ("site", "calibration", "estimator", "sensors")},
+        **{name: given[name] for name in ("map", "site", "calibration", "estimator", "sensors")},
     )
     nodes = [
         Node(
@@ -62,6 +62,11 @@ def generate_launch_description() -> LaunchDescription:
     argument = DeclareLaunchArgument
     return LaunchDescription(
         [
+            argument(
+                "map",
+                default_value="",
+                description="Nav2's map.yaml. With no site either, the map topic is awaited.",
+            ),
             argument("site", default_value="", description="The site file."),
             argument(
                 "params_file",
@@ -79,7 +84,9 @@ def generate_launch_description() -> LaunchDescription:
                 description="trilateration, ekf (the default), iekf or ukf.",
             ),
             argument(
-                "sensors", default_value="", description="Any of ranges,wheels,imu,markers,walls."
+                "sensors",
+                default_value="",
+                description="Any of ranges,wheels,imu,markers,walls,map.",
             ),
             argument("namespace", default_value="", description="The robot's namespace."),
             argument(

@@ -57,7 +57,7 @@ def generate_launch_description() -> LaunchDescription:
     argument = DeclareLaunchArgument
     return LaunchDescription(
         [
-            argument("site", description="The site file, in the map's frame."),
+            argument("site", default_value="", description="A site file, in the map's frame."),
             argument("map", description="Nav2's map.yaml."),
             argument(
                 "nav2_params_file",

@@ -68,6 +68,7 @@ def start(context: LaunchContext) -> list[Action]:
             launch_arguments={
                 "use_sim_time": "true",
                 "calibration": str(scenario.calibration),
+                "map": str(scenario.map) if scenario.uses_map else "",
             }.items(),
         )
     )
@@ -124,7 +125,9 @@ def generate_launch_description() -> LaunchDescription:
                 description="trilateration, ekf (the default), iekf or ukf.",
             ),
             argument(
-                "sensors", default_value="", description="Any of ranges,wheels,imu,markers,walls."
+                "sensors",
+                default_value="",
+                description="Any of ranges,wheels,imu,markers,walls,map.",
             ),
             argument("distance", default_value="1000", description="How far to drive, in metres."),
             argument(

@@ -10,7 +10,7 @@ from support.paths import ROOT
 SOURCE = ROOT / "src/beacon_localization"
 LAYERS = [
     {"errors", "estimation", "interrupts", "shared"},
-    {"geometry", "site", "events", "record", "settings", "scoring", "image_limit"},
+    {"geometry", "grid", "site", "events", "record", "settings", "scoring", "image_limit"},
     {"models", "perception"},
     {"localizer"},
     {"calibration"},

@@ -4,7 +4,7 @@ from .calibration.smoother import Smoothed, smooth
 from .calibration.summary import summarize
 from .errors import InputError
 from .estimation.gaussian import Gaussian
-from .events import Gyro, Lines, Odometry, PoseHint, Range, Sighting, WheelAngles
+from .events import Gyro, LaserScan, Lines, Odometry, PoseHint, Range, Sighting, WheelAngles
 from .files.calibration_file import read_calibration, write_calibration
 from .files.map_file import read_map
 from .files.site_file import read_site, write_site
@@ -32,6 +32,7 @@ __all__ = [
     "InputError",
     "Journal",
     "Landmark",
+    "LaserScan",
     "Lines",
     "LocalizationSettings",
     "Localizer",

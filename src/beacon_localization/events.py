@@ -1,6 +1,9 @@
 """What sensors tell the localizer. Everything is in the base frame, in SI units."""
 
+import math
 from typing import Any, NamedTuple, Protocol
+
+import numpy as np
 
 from .estimation.gaussian import Array
 from .geometry import Pose
@@ -59,11 +62,32 @@ class Lines(NamedTuple):
     scanner: Pose = Pose()
     sweep: float = 0.0
     """The seconds from the first beam to the last; negative where the first is the newest."""
+    lidar: str = ""
 
     @property
     def first_beam(self) -> float:
         """Its time, were the stamp in the middle of the sweep. The time offset holds the rest."""
         return self.stamp - self.sweep / 2
+
+
+class LaserScan(NamedTuple):
+    """One sweep of a lidar. A range that is no number, or outside the limits, is no return."""
+
+    stamp: float
+    ranges: Array
+    first_angle: float
+    angle_step: float
+    min_range: float = 0.0
+    max_range: float = math.inf
+    period: float = 0.0
+    """About how long a sweep takes, in seconds; zero where that is not known."""
+    scanner: Pose = Pose()
+    lidar: str = ""
+    """Tells several lidars apart."""
+
+
+RVIZ_COVARIANCE = np.diag([0.5, 0.5, math.pi / 12]) ** 2
+"""What rviz says of a pose that the user clicks."""
 
 
 class PoseHint(NamedTuple):

@@ -11,6 +11,9 @@ from scipy.spatial.transform import Rotation
 
 from .estimation.gaussian import Array, wrap
 
+SAME_PLACE, SAME_HEADING = 0.3, 0.15
+"""m and rad. A scan that is matched from either of two poses this close ends at the same one."""
+
 
 class Pose(NamedTuple):
     x: float = 0.0
@@ -95,3 +98,18 @@ class Mount(NamedTuple):
     def planar(self) -> Pose:
         yaw = math.atan2(self.rotation[1, 0], self.rotation[0, 0])
         return Pose(float(self.translation[0]), float(self.translation[1]), yaw)
+
+
+def moved(poses: Array, step: Pose) -> Array:
+    """Rows of x, y and yaw, each moved by a step in its own frame."""
+    shift = np.exp(1j * poses[:, 2]) * complex(step.x, step.y)
+    result = poses + np.array([0.0, 0.0, step.yaw])
+    result[:, 0] += shift.real
+    result[:, 1] += shift.imag
+    return result
+
+
+def is_near(poses: Array, others: Array) -> Array:
+    apart = poses - others
+    close = np.hypot(apart[..., 0], apart[..., 1]) < SAME_PLACE
+    return close & (np.abs(wrap(apart[..., 2])) < SAME_HEADING)

@@ -11,7 +11,7 @@ from .errors import InputError, unknown_name
 from .shared import Shared
 
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
-SENSORS = ("ranges", "wheels", "imu", "markers", "walls")
+SENSORS = ("ranges", "wheels", "imu", "markers", "walls", "map")
 MAX_PIXELS = 25_000_000
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 RADIO_DRIVERS = (
@@ -140,7 +140,12 @@ class MarkerSettings(Settings):
 class LocalizationSettings(Settings):
     node = "localization"
 
-    site: str = parameter("", "The site file. Required.")
+    site: str = parameter("", "The site file, of beacons, markers and walls.")
+    map: str = parameter("", "A Nav2 map.yaml. With no site and no map, the map topic is awaited.")
+    map_topic: str = parameter("map", "The latched OccupancyGrid topic, which replaces the map.")
+    scan_topic: str = parameter(
+        "scan", "The LaserScan topic that is matched to the map, or several with commas between."
+    )
     calibration: str = parameter("", "The calibration file, read at start and written on request.")
     estimator: str = parameter("ekf", "trilateration, ekf, iekf or ukf.", ESTIMATORS)
     sensors: tuple[str, ...] = parameter(SENSORS, "The inputs to use, where present.", SENSORS)

@@ -1,4 +1,4 @@
-"""The site: where the beacons, markers and walls are in the map."""
+"""The site: its map, and where the beacons, markers and walls are in it."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from .errors import InputError
 from .estimation.gaussian import Array
 from .geometry import Pose
+from .grid import Grid
 from .shared import Shared
 
 MAX_LANDMARKS = 2000
@@ -50,6 +51,8 @@ class Site(Shared):
     markers: dict[str, Landmark] = field(default_factory=dict)
     walls: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
     targets: dict[str, Target] = field(default_factory=dict)
+    map: Grid | None = None
+    """Where there is one, the lidar is matched to it and not to the walls."""
 
     def __post_init__(self) -> None:
         for name in ("beacons", "markers"):  # Ids are text, also where a program gives numbers.
@@ -58,7 +61,7 @@ class Site(Shared):
     @property
     def is_unknown(self) -> bool:
         """An empty site stands for one that is yet to be surveyed."""
-        return not (self.beacons or self.markers or len(self.walls))
+        return not (self.beacons or self.markers or len(self.walls) or self.map)
 
     def points(self) -> Array:
         """Every beacon, marker and wall end, in the plane."""

@@ -8,6 +8,7 @@ from beacon_localization.models.beacon_range import BeaconRange
 from beacon_localization.models.constant_velocity import coasting_noise, constant_velocity
 from beacon_localization.models.differential_drive import DifferentialDrive, wheel_step
 from beacon_localization.models.marker_sighting import MarkerFacing, MarkerSighting, view_terms
+from beacon_localization.models.scanner_pose import ScannerPose
 from beacon_localization.models.viewpoint import Viewpoint
 from beacon_localization.models.wall_distance import WallDistance
 
@@ -22,7 +23,12 @@ MODELS = {  # Each with its number of states, and those that are scales.
         [5],
     ),
     "drive": (DifferentialDrive(0.3 + 0.05j, 0.4, 0.2), 7, [3, 4]),
-    "coast": (constant_velocity(0.3), 5, []),
+    "coast": (constant_velocity(0.3), 6, []),
+    "scan": (
+        ScannerPose(np.ones(3), np.eye(3) + 0.3, np.full(3, 0.1), 0.4, viewpoint=VIEW),
+        11,
+        [],
+    ),
 }
 
 

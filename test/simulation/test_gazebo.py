@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 from support.commands import beaconloc
 
+from beacon_localization.files.map_file import read_map
 from beacon_localization.files.model_file import read_model
 from support.paths import ROOT
 
@@ -46,6 +47,15 @@ def test_a_turtlebot_is_localized_and_docks(tmp_path):
     )
     model = read_model(tmp_path / "model.yaml")
     assert model.score([-90, 11, 1.6]) > 0 > model.score([-86, 3, 1.6])
+
+
+def test_the_lidar_alone_finds_itself_among_several_rooms(tmp_path):
+    options = "--site", ROOT / "config/offices.yaml", "--sensors", "wheels,map", "--distance", "6"
+    subprocess.run([*SIM, "--out", tmp_path, *options], check=True, timeout=900)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["error"]["filtered"]["position_rmse"] <= 0.02
+    assert summary["readings"].keys() == {"wheels", "scan"}
+    assert read_map(tmp_path / "map.yaml").occupied.sum() > 1000
 
 
 def running_in(folder):

@@ -14,11 +14,12 @@ from nav_msgs.msg import Odometry as OdometryMessage
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
+from sensor_msgs.msg import LaserScan as ScanMessage
 from sensor_msgs.msg import Range as RangeMessage
 from std_msgs.msg import Bool
 from tf2_msgs.msg import TFMessage
 
-from beacon_localization.events import Odometry, Range
+from beacon_localization.events import LaserScan, Odometry, Range
 from beacon_localization.geometry import Pose
 from beacon_localization.messages import sensors
 from beacon_localization.messages.fields import planar, set_header, set_planar, stamp_of
@@ -60,6 +61,11 @@ class Robot:
             message = RangeMessage(range=event.distance)
             set_header(message, event.stamp, event.beacon)
             publish(f"{prefix}ranges", message, self.qos)
+        elif isinstance(event, LaserScan):
+            message = ScanMessage(ranges=event.ranges.tolist(), angle_increment=event.angle_step)
+            message.range_max, message.scan_time = event.max_range, event.period
+            set_header(message, event.stamp, "")
+            publish(f"{prefix}{event.lidar or 'scan'}", message, self.qos)
         elif self.mode == "joint_states":
             step, self._last = self._last.to(event.pose).wrapped(), event.pose
             self._angles += (step.x + np.array([-0.5, 0.5]) * 0.287 * step.yaw) / 0.033

@@ -11,22 +11,34 @@ LONGEST_UNNOTICED = 5.0
 """s. A moved robot is noticed sooner."""
 USUAL_SURPRISE, MOST_SURPRISE = 2.0, 9.0
 """Squared innovations, in nominal variances: twice a sound one's mean, and a cap on outliers."""
+CARRIED, SLIPPED = 10.0**2, 0.3**2
+"""m² or rad². A carried robot may be anywhere, and one that slipped is nearby."""
 
 
 class Break(NamedTuple):
     step: int
     """The last before the robot was moved."""
     noticed: float
+    variance: float
 
 
 def find_breaks(journal: Journal) -> list[Break]:
+    stamps = np.array([step.stamp for step in journal.steps])
+    steps = (np.searchsorted(stamps, np.subtract(journal.slips, 1e-3)) - 1).clip(0).tolist()
+    return [Break(step, stamps[step], SLIPPED) for step in steps] + _carries(journal)
+
+
+def _carries(journal: Journal) -> list[Break]:
     """Each lies where the readings up to its notice are, in sum, most surprising."""
     notices = _notices(journal)
     if not notices:
         return []
     stamps, surprises = np.array(
         sorted(
-            (reading.stamp, outcome.innovation[0] ** 2 / reading.nominal[0, 0])
+            (
+                reading.stamp,
+                np.inf if reading.unmatched else outcome.innovation[0] ** 2 / reading.nominal[0, 0],
+            )
             for reading, outcome in journal.entries
             if outcome
         )
@@ -37,7 +49,7 @@ def find_breaks(journal: Journal) -> list[Break]:
         first, last = np.searchsorted(stamps, (max(earlier, noticed - LONGEST_UNNOTICED), noticed))
         sums = np.cumsum(excess[first:last][::-1])
         onset = stamps[last - 1 - sums.argmax()] if len(sums) else noticed
-        breaks.append(Break(max(int(np.searchsorted(steps, onset)) - 1, 0), noticed))
+        breaks.append(Break(max(int(np.searchsorted(steps, onset)) - 1, 0), noticed, CARRIED))
     return breaks
 
 

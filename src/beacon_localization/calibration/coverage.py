@@ -66,10 +66,6 @@ def weaknesses(site: Site) -> list[str]:
             f"with {len(spots)} beacon(s), a blocked or misplaced one cannot be noticed; "
             "use at least four"
         )
-    if not (site.beacons or site.markers):
-        found.append(
-            "walls alone cannot give a first pose; add beacons or markers, or send initialpose"
-        )
-    if np.ptp(site.points(), axis=0).max() > 1000.0:
+    if len(site.points()) and site.span() > 1500.0:
         found.append("the site is over a kilometre across; positions are in metres")
     return found

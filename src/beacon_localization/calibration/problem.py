@@ -27,8 +27,6 @@ STEP_FLOOR = 1e-4**2
 """m² or rad². Keeps a parked robot's steps invertible."""
 LIKELY_LEAD, NO_LEAD_SIGMA = 0.7, 0.03
 """A time offset with a smaller chance of being real gets a prior of this many seconds."""
-BREAK_VARIANCE = 10.0**2
-"""m² or rad². A carried robot may be anywhere."""
 FREE_POSE, FIXED_POSE, FREE_KINEMATICS = (100.0, 100.0, 1.8), (1e-3,) * 3, 10.0
 """Sigmas that only keep the problem solvable, and those that pin a survey's frame."""
 MOTION_WEIGHTS, MOTION_INFLATION = np.array([0.98, 0.02]), np.array([1.0, 20.0])
@@ -39,9 +37,9 @@ class Problem:
     """The unknowns are a pose for each keyframe, slow errors for each stride, and the blocks.
 
     `belief` gives the models, the noise and the blocks' first values; `guess` is (keyframes, 3).
-    After each keyframe in `breaks` the robot may have been carried. A survey gives `starts`, the
-    blocks' first values, and `priors` of its own; nothing else then fixes the frame, so the first
-    pose does.
+    After each keyframe in `breaks` the robot may have moved by that variance. A survey gives
+    `starts`, the blocks' first values, and `priors` of its own; nothing else then fixes the frame,
+    so the first pose does.
     """
 
     def __init__(
@@ -50,7 +48,7 @@ class Problem:
         entries: Sequence[Entry],
         belief: Filter,
         guess: Array,
-        breaks: Array,
+        breaks: Mapping[int, float],
         starts: Mapping[Hashable, Block] | None = None,
         priors: Mapping[str, Block] | None = None,
     ) -> None:
@@ -139,7 +137,7 @@ class Problem:
     def _landmark(self, reading: Reading) -> Array:
         return self._block(reading.landmark) if reading.landmark else np.empty(0, dtype=int)
 
-    def _motion(self, breaks: Array) -> list[Factors]:
+    def _motion(self, breaks: Mapping[int, float]) -> list[Factors]:
         frames, groups = self._keyframes, []
         for source, motion in self._models.items():
             at, size = np.flatnonzero(frames.sources == source), motion.size
@@ -149,7 +147,7 @@ class Problem:
             shared = [self._block(self._calibration[name]) for name in motion.parameters]
             tiled = (np.tile(own, (len(at), 1)) for own in shared)
             columns = np.hstack([self._poses[at, :size], *tiled, self._poses[at + 1, :size]])
-            floor = np.where(np.isin(at, breaks), BREAK_VARIANCE, STEP_FLOOR)
+            floor = np.array([breaks.get(key, STEP_FLOOR) for key in at.tolist()])
             noise += floor[:, None, None] * np.eye(size)
             covariances = noise[:, None] * MOTION_INFLATION[:, None, None]
             mixture = Mixture(MOTION_WEIGHTS, np.zeros((2, size)), covariances)

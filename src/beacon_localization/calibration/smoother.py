@@ -7,12 +7,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..estimation import batch
-from ..estimation.gaussian import UNKNOWN_HEADING, Array, wrap
+from ..estimation.gaussian import UNKNOWN_HEADING, Array, wrap, wrap_at
+from ..geometry import moved
 from ..localizer.estimate import Status, unseen_variance
 from ..localizer.journal import Entry, Journal
 from ..localizer.localizer import Localizer
 from ..localizer.motion.history import VELOCITY_SECONDS
-from ..localizer.time.true_clock import odometry_lead
+from ..localizer.sensors.sensor import Anchor
+from ..localizer.time.true_clock import anchor_of
 from ..record import Calibration
 from ..scoring import Path, interpolate
 from .breaks import Break, find_breaks
@@ -43,11 +45,12 @@ def smooth(localizer: Localizer) -> Smoothed:
     if not any(journal.estimates):
         raise InputError("there is nothing to smooth: the localizer has given no estimate")
     sensors, breaks = {sensor.spec: sensor for sensor in tracker.sensors}, find_breaks(journal)
-    broken = {step for step, _ in breaks}
+    broken = {step: variance for step, _, variance in breaks}
     frames = Keyframes(journal.steps, journal.stalled, broken)
-    lead = odometry_lead(sensors, tracker.filter.landmarks.blocks())
+    lead = anchor_of(tracker.sensors, tracker.filter.landmarks.blocks()).lag
     guess = _first_guess(journal, frames, breaks, lead)
-    cuts = np.searchsorted(frames.indices, list(broken))
+    keys = np.searchsorted(frames.indices, list(broken)).tolist()
+    cuts = dict(zip(keys, broken.values(), strict=True))
     problem = Problem(frames, _usable(journal.entries), tracker.filter, guess, cuts)
     problem.solve()
     residuals = [
@@ -56,7 +59,10 @@ def smooth(localizer: Localizer) -> Smoothed:
         for entry, error in zip(entries, batch.residuals(factors, problem.x), strict=True)
     ]
     blocks = problem.learned()
-    path = path_of(problem, frames, odometry_lead(sensors, blocks))
+    anchor = anchor_of(tracker.sensors, blocks)
+    path = path_of(problem, frames, anchor.lag)
+    if any(anchor.shift):
+        path = _anchored(path, path_of(problem, frames, 0.0), anchor)
     return Smoothed(path, tracker.learned(blocks), residuals)
 
 
@@ -83,6 +89,12 @@ def path_of(problem: Problem, frames: Keyframes, lead: float) -> Path:
     return Path(frames.stamps, blended, covariances)
 
 
+def _anchored(path: Path, by_wheels: Path, anchor: Anchor) -> Path:
+    poses = moved(path.poses, anchor.shift)
+    apart = wrap_at(poses - by_wheels.poses, (2,))
+    return Path(path.stamps, poses, path.covariances + anchor.variance(apart))
+
+
 def _usable(entries: list[Entry]) -> list[Entry]:
     """Not what matched no landmark, nor any reading of one that was mostly doubted."""
     heard = Counter(entry.reading.link for entry in entries if entry.outcome)
@@ -106,7 +118,7 @@ def _first_guess(journal: Journal, frames: Keyframes, breaks: list[Break], lead:
     if not sure.any():
         sure[-1] = True
     trusted = np.interp(stamps + lead, path.stamps, sure, left=0.0) == 1.0
-    for step, noticed in breaks:
+    for step, noticed, _ in breaks:
         trusted[(frames.indices > step) & (stamps <= noticed)] = False
     keys = np.arange(len(frames))
     following = np.minimum.accumulate(np.where(trusted, keys, keys[-1])[::-1])[::-1]

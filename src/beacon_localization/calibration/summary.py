@@ -32,6 +32,7 @@ def summarize(
     findings = [*calibration_findings(smoothed.calibration, sections), *_rejected(smoothed)]
     if jumps := log.counts["wheels", "jump"]:
         findings.append(f"the odometry jumped {jumps} time(s)")
+    fits = [own.fit for own, _ in localizer.journal.entries if own.fit is not None]
     states = Counter(estimate.status for estimate in estimates)
     return {
         "estimator": localizer.settings.estimator,
@@ -42,6 +43,7 @@ def summarize(
         "states": {name: count / len(estimates) for name, count in states.items()},
         "localized_share": sum(estimate.localized for estimate in estimates) / len(estimates),
         "readings": log.by_source(),
+        "scan_fit": float(np.median(fits)) if fits else None,
         "residuals": {k: _scatter(own) for k, own in by_landmark(smoothed.residuals).items()},
         "calibration": asdict(smoothed.calibration),
         "suspects": localizer.suspects(),

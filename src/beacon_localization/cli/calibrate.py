@@ -41,7 +41,9 @@ def calibrate(
     unit: common.Unit = None,
     true_unit: common.Unit = None,
     measured_unit: common.Unit = None,
+    map_file: common.MapPath = None,
     site: common.SitePath = None,
+    initial_pose: common.InitialPose = None,
     params: common.ParamsPath = None,
     calibration: common.CalibrationPath = None,
     msg: common.Definitions = None,
@@ -50,7 +52,9 @@ def calibrate(
     """Fit the radios to a tape-measure table, or every sensor to a drive."""
     check_outputs({out: CALIBRATION})
     if is_bag(source):
-        playback = common.localize(source, site, params, calibration, msg, namespace)
+        playback = common.localize(
+            source, site, params, calibration, msg, namespace, map_file, initial_pose
+        )
         common.print_notices(playback.bag)
         localizer = playback.stage.localizer
         if not localizer.has_driven:

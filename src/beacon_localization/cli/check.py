@@ -16,6 +16,8 @@ from ..errors import InputError
 from ..files.bags import Bag
 from ..files.documents import write_whole
 from ..files.outputs import check_outputs, picture
+from ..grid import NO_MAP, Grid
+from ..localizer.estimate import Estimate
 from ..messages.fields import frame_of
 from ..pipeline.inputs import inputs_for
 from ..pipeline.playback import Playback
@@ -25,6 +27,8 @@ from .drawing import draw_site, png
 
 MAX_LISTED = 30
 """Ids in one line of output."""
+BELONGING, GOOD_FIT = 0.5, 0.8
+"""Shares of the time and of a scan. In its own map a robot is far above both."""
 ACCURACY_MAP = picture("an earlier map of accuracy", 800, 560)
 
 
@@ -32,6 +36,7 @@ def check(
     bag: Annotated[
         Path | None, typer.Argument(metavar="[BAG]", help="Without one, only the site is checked.")
     ] = None,
+    map_file: common.MapPath = None,
     site: common.SitePath = None,
     out: Annotated[
         Path, typer.Option(help="With a site alone: the map of expected accuracy.")
@@ -41,26 +46,28 @@ def check(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Say what a bag holds, what does not match the site, and what to change."""
+    """Say what a bag holds, what does not match the site or the map, and what to change."""
     parameters = common.load_parameters(params, namespace)
-    place = (
-        common.load_site(site, parameters)
-        if site or parameters.localization.site or not bag
-        else Site()
-    )
-    advice = [] if place.is_unknown else weaknesses(place)
+    place = common.load_site(site, map_file, parameters)
+    if place.map is NO_MAP and not bag:
+        raise InputError("give a bag, or --site or --map")
+    advice = weaknesses(place)
+    if place.map and place.map is not NO_MAP:
+        print(_describe(place.map))
     if bag:
         with Bag(bag, msg or ()) as source:
             _list_topics(source)
             stored = common.load_calibration(calibration, parameters)
+            playback = Playback(source, place, parameters, stored, namespace)
+            mapped = {k: role for k, role in playback.inputs.items() if role in ("scan", "map")}
+            if place.map is NO_MAP and "map" not in playback.inputs.values():
+                place, mapped = Site(), {}
+            elif place.map:
+                advice += _belonging(playback, _play(playback, advice))
             playback = Playback(source, place, parameters, stored, namespace, surveying=True)
-            try:
-                for _ in tqdm(playback, disable=None, leave=False):
-                    pass
-            except InputError as error:
-                advice.append(str(error))
+            _play(playback, advice)
         advice += [
-            *_missing_inputs(playback, place),
+            *_missing_inputs(playback, playback.inputs | mapped, place),
             *_ids(playback, place),
             *playback.stage.log.notices,
         ]
@@ -76,6 +83,41 @@ def check(
         print(f"- {text}")
 
 
+def _play(playback: Playback, advice: list[str]) -> list[Estimate]:
+    estimates: list[Estimate] = []
+    try:
+        for made in tqdm(playback, disable=None, leave=False):
+            estimates += made
+    except InputError as error:
+        advice.append(str(error))
+    return estimates
+
+
+def _describe(grid: Grid) -> str:
+    height, width = np.multiply(grid.cells.shape, grid.resolution)
+    return f"Map: {width:.1f} × {height:.1f} m, in cells of {grid.resolution:g} m"
+
+
+def _belonging(playback: Playback, estimates: list[Estimate]) -> Iterator[str]:
+    """Whether the scans are of the mapped place."""
+    stage = playback.stage
+    entries = [entry for one in stage.passes if one.journal for entry in one.journal.entries]
+    fits = [reading.fit for reading, _ in entries if reading.fit is not None]
+    if not (fits and estimates):
+        yield "no scan could be matched to the map"
+        return
+    share, fit = np.mean([estimate.localized for estimate in estimates]), float(np.median(fits))
+    figures = f"localized {share:.0%} of the time, with {fit:.0%} of a typical scan on the map"
+    if share < BELONGING and ("map" in stage.localizer.suspects() or fit < GOOD_FIT):
+        yield f"the bag does not belong to this map: {figures}; is it of another floor or building?"
+    elif share < BELONGING:
+        yield f"the scans fit the map, but not in one place alone: {figures}; drive further"
+    else:
+        print(f"The bag belongs to the map: {figures}.")
+        if fit < GOOD_FIT:
+            yield "much has changed since the map was made; the report of 'replay' shows where"
+
+
 def _list_topics(bag: Bag) -> None:
     print("Topics:")
     for topic, kind in sorted(bag.types.items()):
@@ -87,12 +129,11 @@ def _list_topics(bag: Bag) -> None:
         print(f"  {topic}: {kind}, {rate}" + (f", frame '{frame[:60]}'" if frame else ""))
 
 
-def _missing_inputs(playback: Playback, site: Site) -> Iterator[str]:
-    used, settings = {row.name for row in playback.used}, playback.stage.settings
-    print(
-        "Used: " + (", ".join(f"{k} as {role}" for k, role in playback.inputs.items()) or "nothing")
-    )
-    absent = {row.name: row for row in inputs_for(Site(), settings) if row.name not in used}
+def _missing_inputs(playback: Playback, inputs: dict[str, str], site: Site) -> Iterator[str]:
+    used, settings = {*inputs.values()}, playback.stage.settings
+    print("Used: " + (", ".join(f"{k} as {role}" for k, role in inputs.items()) or "nothing"))
+    rows = [*inputs_for(Site(), settings), *inputs_for(site, settings)]
+    absent = {row.name: row for row in rows if row.name not in used}
     for row in absent.values():
         yield from row.front_end.hints(playback.bag.types) if row.front_end else ()
     # With no site to go by, a bag needs something that names its landmarks.

@@ -11,10 +11,13 @@ import typer
 from tqdm import tqdm
 
 from ..errors import InputError
+from ..events import RVIZ_COVARIANCE, PoseHint
 from ..files.bags import Bag
 from ..files.calibration_file import read_calibration, stored_calibration
 from ..files.parameter_file import read_parameters
-from ..files.site_file import read_site
+from ..files.site_file import read_place
+from ..geometry import Pose
+from ..grid import NO_MAP
 from ..interrupts import exit_on_interrupt, on_interrupt, shell_status
 from ..pipeline.playback import Playback
 from ..record import Calibration
@@ -26,6 +29,11 @@ BagPath = Annotated[
     typer.Argument(metavar="BAG", help="A bag's folder, or an .mcap or .db3 file, also .zstd."),
 ]
 SitePath = Annotated[Path | None, typer.Option("--site", help="The site file.")]
+MapPath = Annotated[Path | None, typer.Option("--map", help="A Nav2 map.yaml.")]
+InitialPose = Annotated[
+    tuple[float, float, float] | None,
+    typer.Option(metavar="X Y YAW", help="As one initialpose at the start; metres and radians."),
+]
 ParamsPath = Annotated[
     Path | None, typer.Option("--params", help="The robot's ROS parameter file.")
 ]
@@ -41,7 +49,7 @@ Estimator = Annotated[str | None, typer.Option(help="trilateration, ekf, iekf or
 Unit = Annotated[
     str | None, typer.Option(help="m, cm or mm. By default what the header says, or m.")
 ]
-Sensors = Annotated[str | None, typer.Option(help="Any of ranges,wheels,imu,markers,walls.")]
+Sensors = Annotated[str | None, typer.Option(help="Any of ranges,wheels,imu,markers,walls,map.")]
 
 
 def run(app: Callable[[], object]) -> None:
@@ -73,10 +81,9 @@ def load_parameters(
     return replace(parameters, localization=localization)
 
 
-def load_site(path: Path | None, parameters: Parameters) -> Site:
-    if not (path or parameters.localization.site):
-        raise InputError("give the site file with --site")
-    return read_site(path or Path(parameters.localization.site).expanduser())
+def load_site(site: Path | None, map_file: Path | None, parameters: Parameters) -> Site:
+    settings = parameters.localization
+    return read_place(site or settings.site, map_file or settings.map)
 
 
 def load_calibration(path: Path | None, parameters: Parameters) -> Calibration | None:
@@ -87,9 +94,12 @@ def load_calibration(path: Path | None, parameters: Parameters) -> Calibration |
 def play(playback: Playback) -> None:
     """Run the whole bag. Where the site is known, one that never gives a fix is refused."""
     bag, stage = playback.bag, playback.stage
+    if stage.site.map is NO_MAP and "map" not in playback.inputs.values():
+        raise InputError(f"give --map or --site, since {bag.path} holds no map")
     if not any(row.measures for row in playback.used):
         raise InputError(
-            f"{bag.path}: no topic measures what the site holds. Topics found: {bag.describe()}. "
+            f"{bag.path}: no topic measures what the site or the map holds. Topics found: "
+            f"{bag.describe()}. "
             "'beaconloc check' says what to change"
         )
     for _ in tqdm(playback, desc="replay", unit=" messages", disable=None, leave=False):
@@ -98,7 +108,7 @@ def play(playback: Playback) -> None:
         counts = [f"{n} {source} {outcome}" for (source, outcome), n in stage.log.counts.items()]
         causes = "; ".join([*stage.log.notices[:6], ", ".join(counts)])
         raise InputError(
-            f"{bag.path}: no fix, which takes ranges to two beacons, a marker or "
+            f"{bag.path}: no fix, which takes ranges to two beacons, a marker, a scan or "
             f"initialpose. {causes}"
         )
 
@@ -116,12 +126,16 @@ def localize(
     calibration: Path | None,
     definitions: list[Path] | None,
     namespace: str | None,
+    map_file: Path | None = None,
+    initial_pose: tuple[float, float, float] | None = None,
     **overrides: str | None,
 ) -> Playback:
     """Read the files that the options name, and play the bag."""
     parameters = load_parameters(params, namespace, **overrides)
-    place, stored = load_site(site, parameters), load_calibration(calibration, parameters)
+    place, stored = load_site(site, map_file, parameters), load_calibration(calibration, parameters)
     with Bag(bag, definitions or ()) as source:
         playback = Playback(source, place, parameters, stored, namespace)
+        if initial_pose:
+            playback.stage.localizer.hint(PoseHint(Pose(*initial_pose), RVIZ_COVARIANCE))
         play(playback)
     return playback

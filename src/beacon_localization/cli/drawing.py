@@ -6,12 +6,16 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.transforms import Affine2D
 
+from ..grid import Grid
 from ..site import Site
 
 BLUE, ORANGE, GREEN, GREY, RED = "#1f6fb4", "#e8871e", "#2a9d5c", "#777777", "#c8372d"
-MAX_LABELS = 40
+MAX_LABELS, MAX_PIXELS = 40, 1500
 
 matplotlib.rcParams.update(
     {
@@ -30,8 +34,25 @@ def png(figure: Figure) -> bytes:
     return stream.getvalue()
 
 
+def draw_map(axes: Axes, grid: Grid) -> None:
+    """The view takes in what has been mapped, and none of the unknown round it."""
+    grid = grid.coarser(max(grid.cells.shape) // MAX_PIXELS + 1)
+    shades = np.select([grid.occupied, grid.free], [0.25, 1.0], 0.9)
+    place = Affine2D().scale(grid.resolution).rotate(grid.origin.yaw).translate(*grid.origin[:2])
+    extent = (0, shades.shape[1], 0, shades.shape[0])
+    image = AxesImage(axes, cmap="gray", norm=Normalize(0, 1), origin="lower", extent=extent)
+    image.set(data=shades, transform=place + axes.transData, clip_path=axes.patch)
+    axes.add_image(image)
+    rows, columns = np.nonzero(grid.occupied)
+    spots = grid.place(columns + 1j * rows)
+    axes.update_datalim(np.column_stack([spots.real, spots.imag]))
+
+
 def draw_site(axes: Axes, site: Site) -> None:
-    axes.add_collection(LineCollection(list(site.walls), colors="black", linewidths=2))
+    if site.map:
+        draw_map(axes, site.map)
+    else:
+        axes.add_collection(LineCollection(list(site.walls), colors="black", linewidths=2))
     for marks, symbol, colour, label in (
         (site.beacons, "^", RED, "beacons"),
         (site.markers, "s", GREEN, "markers"),

@@ -26,7 +26,9 @@ REPORT = starting("a report that we wrote", rb"<!doctype html>.*<title>Localizat
 def replay(
     bag: common.BagPath,
     out: Annotated[FilePath, typer.Option(help="The folder for the results.")],
+    map_file: common.MapPath = None,
     site: common.SitePath = None,
+    initial_pose: common.InitialPose = None,
     params: common.ParamsPath = None,
     calibration: common.CalibrationPath = None,
     estimator: common.Estimator = None,
@@ -41,10 +43,21 @@ def replay(
     namespace: common.Namespace = None,
 ) -> None:
     """Localize along a bag, as the nodes would, then smooth the whole path and write a report."""
-    check_outputs(result_files(out), [bag, site, params, calibration, truth, *(msg or ())])
+    check_outputs(
+        result_files(out), [bag, map_file, site, params, calibration, truth, *(msg or ())]
+    )
     track = read_track(truth) if truth else None
     playback = common.localize(
-        bag, site, params, calibration, msg, namespace, estimator=estimator, sensors=sensors
+        bag,
+        site,
+        params,
+        calibration,
+        msg,
+        namespace,
+        map_file,
+        initial_pose,
+        estimator=estimator,
+        sensors=sensors,
     )
     print_summary(write_results(out, gather(playback, track, score_from)))
     print(f"report: {out / 'report.html'}")
@@ -65,6 +78,7 @@ def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
         residuals=[residual for part in solved for residual in part.residuals],
     )
     header = {"format_version": 1, "bag": playback.bag.path.name, "topics": playback.inputs}
+    entries = [entry for journal in journals for entry in journal.entries]
     return Run(
         stage.site,
         Path.of(estimates),
@@ -74,6 +88,7 @@ def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
         truth,
         smoothed.path.stamps[0] + score_from,
         header | summarize(stage.localizer, smoothed, estimates),
+        [reading for reading, _ in entries if reading.fit is not None],
     )
 
 

@@ -1,17 +1,22 @@
 """report.html: one file that holds everything it shows."""
 
 import base64
+from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path as FilePath
 from typing import Any, NamedTuple
 
 import numpy as np
 from jinja2 import Environment, PackageLoader
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ..calibration.differences import differences
 from ..calibration.smoother import Smoothed
 from ..calibration.summary import by_landmark
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
+from ..localizer.filter.reading import Reading
 from ..localizer.parts import calibration_sections
 from ..record import Calibration
 from ..scoring import CHI_SQUARE_95, Path, errors
@@ -34,6 +39,7 @@ class Run(NamedTuple):
     truth: Array | None
     scored_from: float
     summary: dict[str, Any]
+    scans: Sequence[Reading] = ()
 
     @property
     def start(self) -> float:
@@ -43,6 +49,8 @@ class Run(NamedTuple):
 def write_report(file: FilePath, run: Run) -> None:
     figures = {
         "path": _path(run),
+        "fit": _fit(run),
+        "differences": _differences(run),
         "uncertainty": _uncertainty(run),
         "residuals": _residuals(run),
         "history": _history(run),
@@ -73,6 +81,42 @@ def _path(run: Run) -> Figure:
     axes.plot(*run.smoothed.path.poses[0, :2], "o", color=BLUE, label="start")
     draw_site(axes, run.site)
     axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
+    return figure
+
+
+def _fit(run: Run) -> Figure | None:
+    if not run.scans:
+        return None
+    figure = Figure((9.6, 2.4))
+    axes = figure.add_axes((0.08, 0.2, 0.72, 0.75))
+    stamps, fits = np.array([(scan.stamp, scan.fit) for scan in run.scans]).T
+    axes.plot(stamps - run.start, 100 * fits, ".", ms=1.5, color=BLUE, label="on the map")
+    _shade_unlocalized(axes, run)
+    axes.set(ylim=(0, 102), xlabel="time, s", ylabel="share of the scan, %")
+    axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0), markerscale=5)
+    return figure
+
+
+def _shade_unlocalized(axes: Axes, run: Run) -> None:
+    stamps = run.filtered.stamps - run.start
+    edges = np.flatnonzero(np.diff(np.r_[0, ~run.localized, 0])).clip(0, len(stamps) - 1)
+    spans = [(start, end - start) for start, end in stamps[edges].reshape(-1, 2).tolist()]
+    style: dict[str, Any] = {"color": RED, "alpha": 0.15, "transform": axes.get_xaxis_transform()}
+    if spans:
+        axes.broken_barh(spans, (0, 1), label="not localized", **style)
+
+
+def _differences(run: Run) -> Figure | None:
+    sure = np.interp([scan.stamp for scan in run.scans], run.filtered.stamps, run.localized) == 1.0
+    if not (run.site.map and sure.any()):
+        return None
+    found = differences(run.site.map, [*compress(run.scans, sure)])
+    figure = Figure((9.6, 6.4))
+    axes = figure.add_axes((0.08, 0.08, 0.78, 0.9))
+    for spots, colour, label in ((found.new, RED, "new"), (found.gone, BLUE, "gone")):
+        axes.plot(spots.real, spots.imag, "s", ms=2.5, color=colour, label=label)
+    draw_site(axes, Site(map=run.site.map))
+    axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0), markerscale=3)
     return figure
 
 

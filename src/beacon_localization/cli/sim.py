@@ -1,6 +1,7 @@
 """./run sim: a TurtleBot3 in Gazebo, scored against the truth."""
 
 import math
+from dataclasses import replace
 from pathlib import Path as FilePath
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from ..errors import InputError
 from ..estimation.gaussian import Array
 from ..files.bags import Bag
 from ..files.documents import write_keeping
+from ..files.map_file import read_map
 from ..files.site_file import read_site
 from ..files.tracks import write_tum
 from ..geometry import Pose
@@ -23,7 +25,8 @@ from .replay import gather, print_summary, write_results
 from .sim_folder import clear_folder
 
 SCORED_FROM = 15.0
-"""s. With radios alone, the robot has found its heading by then."""
+"""s. With radios alone, the robot has found its heading by then. Look-alike rooms can take longer,
+and the score then begins when the robot is first localized."""
 
 
 def sim(
@@ -60,8 +63,8 @@ def sim(
     )
     parameters = common.load_parameters(params, "", estimator=estimator, sensors=sensors)
     settings, place = parameters.localization, read_site(site)
-    if "wheels" not in settings.sensors and not {"markers", "walls"} & {*settings.sensors}:
-        raise InputError("ranges alone give no heading to steer by; add wheels, markers or walls")
+    if "wheels" not in settings.sensors and not {"markers", "walls", "map"} & {*settings.sensors}:
+        raise InputError("ranges alone give no heading to steer by; add wheels, markers or the map")
     scenario = Scenario(
         site.resolve(), out, seed, settings.sensors, distance, target,
         "imu" if imu_odometry else "wheels", radios_off, calibration, speed,
@@ -73,6 +76,8 @@ def sim(
 
     truth, live = _track(tracks["ground_truth"]), tracks["pose"]
     write_tum(out / "truth.tum", truth)
+    if scenario.uses_map:
+        place = replace(place, map=read_map(scenario.map))
     with Bag(out / "bag") as bag:
         playback = Playback(bag, place, parameters)
         common.play(playback)
@@ -83,7 +88,8 @@ def sim(
     if target:
         stop = scenario.true_site().stop_pose(target)
         run.summary["stop_error"] = math.dist(stop[:2], truth[-1, 1:3])
-    run = run._replace(filtered=live, localized=localized, scored_from=SCORED_FROM)
+    run.summary["scored_from"] = start = max(SCORED_FROM, float(live.stamps[localized.argmax()]))
+    run = run._replace(filtered=live, localized=localized, scored_from=start)
     _print(write_results(out, run, odometry=_from_true_start(tracks["odom"], truth)), out)
 
 
@@ -101,7 +107,8 @@ def _from_true_start(odometry: Path, truth: Array) -> Path:
 
 def _print(summary: dict[str, Any], out: FilePath) -> None:
     print(
-        f"drove {summary['driven']:.1f} m; errors are against the truth from {SCORED_FROM:g} s on"
+        f"drove {summary['driven']:.1f} m; errors are against the truth from "
+        f"{summary['scored_from']:.0f} s on"
     )
     print_summary(summary)
     print(

@@ -16,6 +16,7 @@ WORLD = starting(EARLIER, rb'.*<world name="site">')
 NODE_PARAMETERS = starting(EARLIER, rb".*simulated_beacons:")
 TEXTURE = picture(EARLIER, 640, 640, writer=b"")
 BAG_PART = starting(EARLIER, rb"\x89MCAP.{0,40}rosbags-|rosbag2_bagfile.*ros_distro: rosbags")
+MAP, MAP_IMAGE = starting(EARLIER, rb"image: map.pgm\n"), starting(EARLIER, rb"P5\n\d")
 FOREIGN = Kind(EARLIER, lambda _: False)
 
 
@@ -30,6 +31,8 @@ def clear_folder(scenario: Scenario, inputs: Iterable[Path]) -> None:
         **dict.fromkeys((logs / "gazebo.log", *logs.glob("*.log")), log),
         **dict.fromkeys(folder.glob("world/marker_*.png"), TEXTURE),
         folder / "truth.tum": TUM,
+        scenario.map: MAP,
+        scenario.map.with_suffix(".pgm"): MAP_IMAGE,
         scenario.calibration: outputs.CALIBRATION,
     }
     if (folder / "site.yaml").resolve() != scenario.site:

@@ -20,7 +20,7 @@ from ..files.site_file import read_site, write_site
 from ..geometry import Pose, fit_rigid
 from ..perception.walls import walls_of
 from ..pipeline.playback import Playback
-from ..site import IdMatcher, Landmark, Site
+from ..site import MAX_WALLS, IdMatcher, Landmark, Site
 from . import common
 
 SiteOut = Annotated[Path, typer.Option(help="The site file to write.")]
@@ -52,7 +52,10 @@ def survey(
     check_outputs({out: SITE, calibration_out: CALIBRATION})
     parameters = common.load_parameters(params, namespace)
     markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
-    given, grid = read_site(known) if known else Site(), read_map(map_file) if map_file else None
+    given, grid = (
+        read_site(known) if known else Site(),
+        read_map(map_file, True) if map_file else None,
+    )
     with Bag(bag, msg or ()) as source:
         stored, parameters = (
             common.load_calibration(calibration, parameters),
@@ -137,8 +140,13 @@ def walls(
 ) -> None:
     """Take a site's walls from a Nav2 map, and keep its beacons, markers and targets."""
     check_outputs({out: SITE})
-    found = walls_of(read_map(map_file))
+    found = walls_of(read_map(map_file, unseen_is_unknown=True))
     if not len(found):
         raise InputError(f"{map_file}: there is no straight wall in it")
+    if len(found) > MAX_WALLS:
+        raise InputError(
+            f"{map_file}: it has {len(found)} walls, and a site holds {MAX_WALLS}. None is needed: "
+            "give the map itself, with --map or map:="
+        )
     rest = read_site(site or out) if site or out.is_file() else Site()
     print(f"{len(found)} walls; {write_site(out, replace(rest, walls=found))}")

@@ -19,6 +19,7 @@ from ..files.documents import write_whole
 from ..files.outputs import check_outputs, starting
 from ..files.site_file import read_site
 from ..scoring import position_nees
+from ..simulation.floor_plans import draw_floor
 from ..simulation.layouts import FAMILIES, draw_site
 from ..simulation.statistics import Figure, pooled, proportion, rms, share
 from ..simulation.trial import SHIFT, Result, Variant, run_trial
@@ -26,6 +27,8 @@ from ..site import Site
 
 STOP_TOLERANCE = 0.02
 """m. What a charging contact allows."""
+WRONG_PLACE = 0.5
+"""m."""
 MARKDOWN = starting("the tables of earlier trials", rb"[^\n]*, \d+ seeds:\n\n\| ")
 LEVELS = ("off", "on", "oracle")
 EVERYTHING = Variant(("ranges", "wheels", "imu"), walls="on", markers="on")
@@ -47,7 +50,8 @@ def _leave_interrupts_to_parent() -> None:
 
 def _work(job: tuple[Layout, int, Variant]) -> Result:
     layout, seed, variant = job
-    return run_trial(draw_site(layout, seed) if isinstance(layout, str) else layout, seed, variant)
+    draw = draw_floor if variant.map else draw_site
+    return run_trial(draw(layout, seed) if isinstance(layout, str) else layout, seed, variant)
 
 
 class Runner:
@@ -142,6 +146,25 @@ def _consistency(run: Runner) -> Iterator[Sequence[str]]:
         yield name, *values, f"{low:.2f} to {high:.2f}"
 
 
+def _lidar(run: Runner) -> Iterator[Sequence[str]]:
+    yield "Lidar alone", "Found after, s", "Localized", "RMSE then, m", "Runs with a wrong place"
+    for title, variant in (
+        ("with wheels", Variant(("wheels",), map="fresh")),
+        ("a map that lacks the furniture", Variant(("wheels",), map="stale")),
+        ("no odometry", Variant((), map="fresh")),
+    ):
+        results = run(variant)
+        misses = [np.hypot(*own.error.poses[own.localized, :2].T) for own in results]
+        squares = np.array([np.mean(own**2) for own in misses if len(own)] or [np.inf])
+        yield (
+            title,
+            f"{np.median([own.found_after for own in results]):.1f}",
+            _cell(pooled(share, run.each(variant, lambda own: own.localized.mean())), ".1%"),
+            _cell(pooled(rms, squares)),
+            str(sum(bool((own > WRONG_PLACE).any()) for own in misses)),
+        )
+
+
 def _layouts(runners: Sequence[Runner]) -> Iterator[Sequence[str]]:
     yield "Site", "Position RMSE from ranges and wheels, m", "Against the first"
     errors = [run.squared_errors(Variant()) for run in runners]
@@ -158,6 +181,7 @@ TABLES = {
     "approach": _approach,
     "swap": _swap,
     "consistency": _consistency,
+    "lidar": _lidar,
 }
 
 
@@ -184,13 +208,15 @@ def trials(
     check_outputs({out: MARKDOWN} if out else {}, site or ())
     sites = [(str(path), read_site(path)) for path in site or ()]
     for name, place in sites:
-        if len(place.beacons) < 2 or ("approach" in (table or ()) and not place.targets):
+        if (len(place.beacons) < 2 and table != ["lidar"]) or (
+            "approach" in (table or ()) and not place.targets
+        ):
             raise InputError(f"{name}: trials need at least two beacons, and the approach a target")
     groups: list[tuple[str, Layout]] = [
         (f"{group} layouts", group) for group in layouts or FAMILIES
     ]
     runners = [Runner(name, layout, seeds) for name, layout in sites or groups]
-    wanted = [("Layouts", _layouts(runners))] if sites else []
+    wanted = [("Layouts", _layouts(runners))] if sites and table != ["lidar"] else []
     wanted += [
         (run.name, TABLES[name](run))
         for name in table or ([] if sites else TABLES)

@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -80,3 +81,9 @@ def merge(weights: Array, bank: Gaussian, angles: tuple[int, ...] = ()) -> Gauss
     between = (offsets.T * weights).dot(offsets)
     within = weights.dot(bank.covariance.reshape(len(weights), -1)).reshape(between.shape)
     return Gaussian(wrap_at(anchor + shift, angles), within + between)
+
+
+def separation(first: Gaussian, second: Gaussian) -> float:
+    """The squared Mahalanobis distance between two poses, by both their covariances."""
+    apart = wrap_at(first.mean - second.mean, (2,))
+    return float(apart @ np.linalg.solve(first.covariance + second.covariance, apart))

@@ -10,6 +10,12 @@ from .model import Mixture
 
 LOG_TAU = math.log(math.tau)
 COFACTOR_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])
+MINORS = np.array([
+    [[4, 8, 5, 5], [2, 5, 1, 8], [1, 5, 2, 4]],
+    [[2, 5, 1, 8], [0, 8, 2, 2], [1, 2, 0, 5]],
+    [[1, 5, 2, 4], [1, 2, 0, 5], [0, 4, 1, 1]],
+])  # fmt: skip
+"""Each cofactor of a symmetric 3 × 3 matrix is a b - c d, of these entries of its upper half."""
 
 
 class Evidence(NamedTuple):
@@ -61,6 +67,12 @@ def invert(covariance: Array) -> tuple[Array, Array]:
         # Or each update would feed the asymmetry that rounding leaves, until it took over.
         adjugate[..., 1, 0] = adjugate[..., 0, 1]
         determinant = covariance[..., 0, 0] * covariance[..., 1, 1] - covariance[..., 0, 1] ** 2
+        return adjugate / determinant[..., None, None], np.log(determinant)
+    if size == 3:
+        flat = covariance.reshape(*covariance.shape[:-2], 9)
+        first, second, third, fourth = unpack(flat.take(MINORS, -1))
+        adjugate = first * second - third * fourth
+        determinant = np.add.reduce(adjugate[..., 0, :] * flat[..., :3], -1)
         return adjugate / determinant[..., None, None], np.log(determinant)
     swept, log_determinant = covariance.copy(), np.zeros(covariance.shape[:-2])
     for index in range(size):  # Gauss-Jordan, which needs no pivoting on a covariance.

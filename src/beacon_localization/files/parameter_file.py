@@ -48,6 +48,8 @@ def read_parameters(path: Path | None, namespace: str | None = None) -> Paramete
                         values[own][key] = value
             elif get_close_matches(node.lower(), KNOWN, cutoff=0.85):
                 raise InputError(unknown_name("node", node, KNOWN))
+        if "scan_topic" in (lines := values[LineSettings.node]):  # A robot has one name for it.
+            values[LocalizationSettings.node].setdefault("scan_topic", lines["scan_topic"])
         return Parameters(
             RangeSettings.from_values(values[RangeSettings.node]),
             LineSettings.from_values(values[LineSettings.node]),

@@ -1,12 +1,14 @@
 """The site file."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError, unknown_name
+from ..grid import NO_MAP
 from ..site import (
     MAX_ID_LENGTH,
     MAX_LANDMARKS,
@@ -19,37 +21,51 @@ from ..site import (
     id_value,
 )
 from .documents import document, dump, mapping, naming, number, read_text, write_keeping
+from .map_file import read_map
 from .outputs import SITE, check_outputs
 
 
 def read_site(path: Path | str) -> Site:
     """Raises InputError, whose text names the file and the cause."""
     with naming(path):
-        top = document(read_text(Path(path)), ("beacons", "markers", "walls", "targets"))
-        with naming("beacons"):
-            beacons = _landmarks(top.get("beacons"), ("position", "sigma"))
-        with naming("markers"):
-            markers = _landmarks(top.get("markers"), ("position", "sigma", "facing", "size"))
-            for name in markers:
-                if id_value(name) is None:
-                    raise InputError(f"'{name}' must be the marker's number")
-        with naming("walls"):
-            walls = _walls(top.get("walls") or [])
-        with naming("targets"):
-            targets = {
-                name: _target(name, entry, markers)
-                for name, entry in mapping(top.get("targets")).items()
-            }
-        site = Site(beacons, markers, walls, targets)
-        if site.is_unknown:
-            raise InputError("there are no beacons, markers or walls in it")
-        return site
+        return _parse_site(read_text(Path(path)))
+
+
+def _parse_site(text: str) -> Site:
+    top = document(text, ("beacons", "markers", "walls", "targets"))
+    with naming("beacons"):
+        beacons = _landmarks(top.get("beacons"), ("position", "sigma"))
+    with naming("markers"):
+        markers = _landmarks(top.get("markers"), ("position", "sigma", "facing", "size"))
+        for name in markers:
+            if id_value(name) is None:
+                raise InputError(f"'{name}' must be the marker's number")
+    with naming("walls"):
+        walls = _walls(top.get("walls") or [])
+    with naming("targets"):
+        targets = {
+            name: _target(name, entry, markers)
+            for name, entry in mapping(top.get("targets")).items()
+        }
+    site = Site(beacons, markers, walls, targets)
+    if site.is_unknown:
+        raise InputError("there are no beacons, markers or walls in it")
+    return site
+
+
+def read_place(site: Path | str, map_file: Path | str) -> Site:
+    """A site file, a map or both; either may be "". With neither, the map is yet to come."""
+    place = read_site(Path(site).expanduser()) if site else Site(map=NO_MAP)
+    return replace(place, map=read_map(Path(map_file).expanduser())) if map_file else place
 
 
 def write_site(path: Path | str, site: Site) -> str:
     """An earlier site is kept as a backup, and no other file is replaced."""
     check_outputs({Path(path): SITE})
-    return write_keeping(Path(path), site_text(site))
+    text = site_text(site)
+    with naming(f"{path} is not written, since it could not be read again"):
+        _parse_site(text)
+    return write_keeping(Path(path), text)
 
 
 def site_text(site: Site) -> str:

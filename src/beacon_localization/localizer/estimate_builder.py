@@ -28,10 +28,18 @@ class EstimateBuilder:
     def __init__(self, settings: LocalizationSettings) -> None:
         self._settings, self._localized = settings, False
 
-    def build(self, belief: Filter, sensors: Sequence[Sensor], odometry: Pose | None) -> Estimate:
+    def build(
+        self,
+        belief: Filter,
+        sensors: Sequence[Sensor],
+        odometry: Pose | None,
+        unsure: tuple[Status, str] | None,
+    ) -> Estimate:
         settings, stamp = self._settings, belief.now
-        pose, covariance = on_true_clock(belief, [sensor.spec for sensor in sensors])
+        pose, covariance = on_true_clock(belief, sensors)
         status, reason = self._status(belief, covariance, odometry is not None)
+        if unsure and (status not in (Status.LOST, Status.AMBIGUOUS) or unsure[0] is Status.LOST):
+            status, reason = unsure
         if settings.estimator == "trilateration":
             pose = _snapshot(belief, sensors, pose, covariance, status is Status.AMBIGUOUS)
         earlier = pose.then(belief.history.since(stamp - VELOCITY_SECONDS))

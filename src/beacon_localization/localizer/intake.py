@@ -34,7 +34,9 @@ class Intake:
         if isinstance(event, Motion):
             return self._check_motion(event, arrival, now)
         if (index := self._indices.get(type(event))) is None:
-            raise InputError(f"no sensor takes events of the type {type(event).__name__}")
+            raise InputError(
+                f"no sensor takes events of the type {type(event).__name__} in this site"
+            )
         sensor = sensors[index]
         stream, checked = sensor.spec.stream, sensor.check(event, self._log)
         if isinstance(checked, str):

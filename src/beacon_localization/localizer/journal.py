@@ -40,6 +40,8 @@ class Journal(Shared):
     """One for each step."""
     relocations: list[int] = field(default_factory=list)
     """The filter's count at each step."""
+    slips: list[float] = field(default_factory=list)
+    """The stamps at which the wheels turned out to have slipped."""
     entries: list[Entry] = field(default_factory=list)
     unplaced: list[Observation] = field(default_factory=list)
     """What was measured, where there is no site yet."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import ExtendedKalmanFilter, IteratedKalmanFilter, UnscentedKalmanFilter
 from ..events import Motion, Observation, PoseHint
 from ..geometry import Pose
+from ..grid import Grid, checked
 from ..record import Calibration
 from ..settings import LocalizationSettings
 from ..site import Site
@@ -94,14 +96,24 @@ class Localizer:
         return estimates
 
     def hint(self, hint: PoseHint) -> None:
-        """Start again from a pose that the user gives. Measurements can still overrule it.
+        """Take a pose that the user gives. It settles a tie, and displaces none that fits far
+        better.
 
         Only the covariance's diagonal is used.
         """
         if not is_finite(hint.pose):
             raise InputError(f"a hint's pose must be finite, not {hint.pose}")
         sigmas = np.sqrt(np.clip(np.nan_to_num(hint.covariance.diagonal()), *HINT_VARIANCES))
-        self.tracker.start([Gaussian(np.array(hint.pose), np.diag(sigmas**2))], measured=False)
+        self.tracker.hint(Gaussian(np.array(hint.pose), np.diag(sigmas**2)))
+        self._timeline.commit()
+
+    def set_map(self, grid: Grid) -> None:
+        """Replace the site's map. The pose is kept where the scans still bear it out."""
+        if self.site.map is None:
+            raise InputError("this localizer was made with no map; make another, with one")
+        self.site = replace(self.site, map=checked(grid))
+        for sensor in self.tracker.sensors:
+            sensor.set_map(grid)
         self._timeline.commit()
 
     def recalibrate(self, calibration: Calibration) -> None:
@@ -177,5 +189,6 @@ def _new_filter(
             raise InputError(f"the first parameter of the sensor '{name}' must be 'time_offset'")
         priors[sensor.spec.name] = sensor.prior(stored)
     terms = noise_terms([sensor.spec for sensor in sensors if sensor.in_use], motion.values())
-    noise, memory = ProcessNoise(terms, stored.noise), memory_length(site.points())
+    least = {term: model.least_noise for model in motion.values() for term in model.noise_terms}
+    noise, memory = ProcessNoise(terms, stored.noise, least), memory_length(site.points())
     return Filter(FILTERS[settings.estimator](), motion, priors, noise, memory)

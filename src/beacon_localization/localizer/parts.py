@@ -10,9 +10,10 @@ from .motion.coasting import Coasting
 from .motion.model import MotionModel
 from .motion.rolling import GYRO, STEERING, Rolling
 from .sensors.beacons.sensor import Beacons
+from .sensors.lidar.scans import Scans
+from .sensors.lidar.walls import Walls
 from .sensors.markers import Markers
 from .sensors.sensor import Sensor
-from .sensors.walls.sensor import Walls
 
 MOTION: Mapping[str | None, MotionModel] = {
     "steering": Rolling("steering", STEERING),
@@ -20,12 +21,13 @@ MOTION: Mapping[str | None, MotionModel] = {
     None: Coasting(),
 }
 """By the source of a step."""
-SPECS = (Beacons.spec, Markers.spec, Walls.spec)
+SPECS = (Beacons.spec, Markers.spec, Scans.spec)
 
 
 def built_in_sensors(site: Site, calibration: Calibration) -> list[Sensor]:
     """In the order in which they are believed about the pose, and asked for a new one."""
-    return [Beacons(site, calibration), Markers(site), Walls(site)]
+    lidar = Scans if site.map else Walls  # Never both, so that no scan counts twice.
+    return [Beacons(site, calibration), Markers(site), lidar(site, calibration)]
 
 
 def calibration_sections(others: Iterable[SensorSpec] = ()) -> dict[str, dict[str, Parameter]]:

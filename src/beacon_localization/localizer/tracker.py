@@ -14,6 +14,7 @@ from .filter.bank import Hypothesis
 from .filter.blocks import Block, named_values
 from .filter.filter import CALIBRATING_TRAVEL, Filter
 from .filter.reading import Reading
+from .integrity.hints import take_hint
 from .integrity.monitor import Assessment, Monitor
 from .integrity.recovery import Recovery
 from .integrity.wheel_slip import watch_wheels
@@ -42,10 +43,20 @@ class Tracker:
         self._monitor, self._recovery = Monitor(), Recovery()
         self._builder = EstimateBuilder(settings)
         self._reviewed, self._rolled = -math.inf, 0.0
+        self._assessment: Assessment | None = None
 
-    def start(self, poses: Sequence[Gaussian], measured: bool) -> None:
-        self.filter.start(poses, measured)
+    def hint(self, pose: Gaussian) -> None:
+        if not take_hint(pose, self.filter, self.sensors):
+            self._log.count("initialpose", "overruled")
+            self._log.notice(
+                "hint", "initialpose is not taken: the sensors fit another pose far better"
+            )
+            return
+        self.filter.elect()
         self._monitor.reset()
+        for sensor in self.sensors:
+            sensor.hinted(self.filter)
+        self._assessment = None
 
     def predict(self, step: Step) -> None:
         if step.source:
@@ -60,13 +71,12 @@ class Tracker:
             return
         sensor.remember(event, belief)
         if not belief.started and (poses := sensor.poses(belief)):
-            self.start(poses, measured=True)
+            belief.start(poses)
         used = [self._fuse(reading, sensor) for reading in sensor.readings(event, belief)]
         if belief.started and (confirms := sensor.confirms(event, used, belief)) is not None:
             self._monitor.note(confirms, belief)
-            if self._monitor.contradicted:
-                carried = self._monitor.may_be_carried(belief)
-                self._recovery.search_after(belief, sensor, self.sensors, carried)
+            if self._monitor.contradicted and self._monitor.may_be_carried(belief):
+                self._recovery.search(belief, self.sensors)
 
     def assess(self) -> Assessment | None:
         """Let the likeliest hypothesis lead, and judge it. None where that is not yet due."""
@@ -76,29 +86,34 @@ class Tracker:
         self._reviewed = belief.now
         if winner := belief.elect():
             self._announce(before, winner)
-        assessment = self._monitor.assess(belief, self.sensors)
+        self._assessment = assessment = self._monitor.assess(belief, self.sensors)
         belief.set_lost(assessment.lost)
         return assessment
 
     def recover(self, assessment: Assessment, step: Step) -> None:
         """Start the rivals that the assessment calls for."""
-        belief, (lost, doubtful, weakened) = self.filter, assessment
+        belief, (lost, doubtful, weakened, _) = self.filter, assessment
         rolling, self._rolled = bool(step.source) and belief.rolled > self._rolled, belief.rolled
         watch_wheels(belief, rolling, weakened)
         if lost or doubtful:
             self._recovery.search(belief, self.sensors)
-        if lost or rolling or not doubtful:  # Or a parked robot's shift is blamed on a landmark.
-            for sensor in self.sensors:
+        for sensor in self.sensors:
+            # A parked robot's shift is not to be blamed on a landmark.
+            if lost or rolling or not (doubtful and sensor.spec.landmark):
                 sensor.review(belief)
         belief.settle()
 
     def report(self, step: Step) -> list[Estimate]:
         belief, journal = self.filter, self._journal
-        estimate = (
-            self._builder.build(belief, self.sensors, step.odometry) if belief.started else None
-        )
+        estimate, slips = None, belief.take_slips()
+        if belief.started:
+            unsure = (self._assessment or self._monitor.assess(belief, self.sensors)).unsure
+            estimate = self._builder.build(belief, self.sensors, step.odometry, unsure)
+        for _ in slips:
+            self._log.count("wheels", "slipping")
         if journal is not None:
             journal.add_step(step, estimate, belief.bank.leader.stalled, belief.relocations)
+            journal.slips += slips
             if belief.started and journal.wants_calibration(step.stamp):
                 journal.calibrations.append((step.stamp, self.learned()))
         return [estimate] if estimate else []
@@ -146,8 +161,11 @@ class Tracker:
             outcome = None
             if innovation is not None:
                 outcome = Outcome(verdict, innovation, belief.outlier_weights(reading.link))
-            if reading.extra_covariance is not None:
-                reading = reading._replace(model=reading.model.of_leader(), extra_covariance=None)
+            if reading.extra_covariance is not None or reading.evidence:
+                model = reading.model.of_leader()
+                reading = reading._replace(
+                    model=model, extra_covariance=None, evidence=None, blind=None
+                )
             self._journal.entries.append(Entry(reading, outcome))
         return verdict == "used"
 

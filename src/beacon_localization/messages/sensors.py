@@ -10,14 +10,12 @@ from ..estimation.gaussian import Array
 from ..events import Gyro, Odometry, Sighting, WheelAngles
 from ..geometry import Mount, yaw_of
 from ..perception.markers import Detection
-from ..perception.scan import Scan
+from ..perception.scan import MAX_PERIOD, Scan
 from .fields import Message, planar, stamp_of
 
 PLANAR = np.arange(36).reshape(6, 6)[np.ix_((0, 1, 5), (0, 1, 5))]
 """x, y and yaw in a ROS 6 × 6 covariance."""
 OFF_THE_PLANE = 1e-6 * np.eye(6).ravel()
-MAX_SCAN_PERIOD = 1.0
-"""s. No lidar on a moving robot is slower, so a driver that says so has left the field unset."""
 
 
 def odometry(message: Message) -> Odometry:
@@ -50,7 +48,7 @@ def gyro(message: Message, mount: Mount) -> Gyro:
 def scan(message: Message) -> Scan:
     """Angles come from the increment: some lidars' counts disagree with their angle_max."""
     period = abs(message.time_increment) * len(message.ranges)
-    period = max((t for t in (period, message.scan_time) if 0.0 < t < MAX_SCAN_PERIOD), default=0.0)
+    period = max((t for t in (period, message.scan_time) if 0.0 < t < MAX_PERIOD), default=0.0)
     return Scan(
         np.asarray(message.ranges),
         message.angle_min,

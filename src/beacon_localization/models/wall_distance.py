@@ -1,7 +1,6 @@
 """How far the two ends of a scanned segment lie in front of a wall."""
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -24,11 +23,6 @@ class WallDistance(SensorModel):
     """(..., 2), in the scanner's frame."""
     wall: Values
     """(..., 2): the wall's ends, in the order that puts the robot on its left."""
-    surveyed: Values = 1.0
-    """(...): one where the survey errors in the state are this wall's, and zero elsewhere."""
-
-    def of_leader(self) -> Self:
-        return replace(self, wall=self.wall[0].copy(), surveyed=float(self.surveyed[0]))
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
         scanner, scale = self.viewpoint.place(*entries(x)[:4]), x[..., 5:6]
@@ -39,9 +33,9 @@ class WallDistance(SensorModel):
         origin = (scanner.position[..., None] - start) * to_wall
         # The survey errors are centimetres over metres, so `share` is taken as a constant.
         share = np.minimum(np.maximum((origin.real + rays.real * scale) / length, 0.0), 1.0)
-        surveyed, to_lidar = np.asarray(self.surveyed)[..., None] / scale, to_wall / scale
+        to_lidar = to_wall / scale
         jacobian = np.empty((*x.shape[:-1], 2, 8))
-        jacobian[..., 6], jacobian[..., 7] = surveyed * (share - 1.0), -surveyed * share
+        jacobian[..., 6], jacobian[..., 7] = (share - 1.0) / scale, -share / scale
         gap = origin.imag / scale + jacobian[..., 6] * x[..., 6:7] + jacobian[..., 7] * x[..., 7:8]
         jacobian[..., 0], jacobian[..., 1] = to_lidar.imag, to_lidar.real
         jacobian[..., 2] = (scanner.arm[..., None] * to_lidar).real + rays.real

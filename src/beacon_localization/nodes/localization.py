@@ -1,4 +1,4 @@
-"""Fuses ranges, wheels, markers and walls into a pose in the map."""
+"""Fuses ranges, wheels, markers and the lidar into a pose in the map."""
 
 import math
 from functools import partial
@@ -9,30 +9,29 @@ from std_msgs.msg import String
 
 from ..errors import InputError
 from ..files.calibration_file import parse_calibration, stored_calibration, write_calibration
-from ..files.site_file import read_site
+from ..files.site_file import read_place
+from ..grid import NO_MAP
 from ..localizer.estimate import Estimate, Status, position_sigma
 from ..messages.fields import Message
 from ..pipeline.inputs import Input, inputs_for
 from ..pipeline.localization import LocalizationStage
 from ..settings import LocalizationSettings
 from .broadcaster import Broadcaster
-from .discovery import message_type
+from .discovery import Discovery, message_type
 from .mounts import follow_static_transforms
 from .outputs import Outputs
 from .services import offer
 from .shell import COMMAND, LATCHED, SENSOR, SILENT_SECONDS, Shell, spin
+
+QOS = {"sensor": SENSOR, "command": COMMAND, "latched": LATCHED}
 
 
 class LocalizationNode(Shell[LocalizationSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__(LocalizationSettings, **options)
         settings = self.settings
-        if not settings.site:
-            raise InputError("localization: set the parameter 'site' to the site file")
-        site, stored = (
-            read_site(Path(settings.site).expanduser()),
-            stored_calibration(settings.calibration),
-        )
+        site = read_place(settings.site, settings.map)
+        stored = stored_calibration(settings.calibration)
         self._stage = stage = LocalizationStage(
             site, settings, stored, follow_static_transforms(self)
         )
@@ -41,16 +40,26 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._alternatives: dict[str, dict[str, Any]] = {}
         """For each input that is expected, its subscriptions by topic."""
         self._published, self._noticed, self._said = -math.inf, 0, ""
+        self._searches: dict[str, Discovery] = {}
         self._subscribe()
         offer(self, "~/reset", self._reset)
         offer(self, "~/save_calibration", self._save)
 
+    @property
+    def inputs(self) -> list[Input]:
+        return inputs_for(self._stage.site, self.settings)
+
     def every_second(self) -> None:
         stage, latest = self._stage, self._stage.latest
         self._drop_alternatives()
+        for search in self._searches.values():
+            search.look(several=True)
         status, reason = (
             (latest.status, latest.reason) if latest else (Status.STARTING, "no fix yet")
         )
+        if stage.site.map is NO_MAP:
+            topic = self.resolve_topic_name(self.settings.map_topic or "map")
+            reason = f"waiting for a map on {topic}; or set the parameter map, or site"
         if latest and self.awake() - self._published > SILENT_SECONDS:
             status, reason = Status.LOST, "every input is silent"
             self._outputs.localized(False)
@@ -62,7 +71,11 @@ class LocalizationNode(Shell[LocalizationSettings]):
             self.get_logger().warning(notice)
         self._noticed = len(stage.log.notices)
 
-        faults = [text for topics in self._alternatives.values() for text in self.silence(*topics)]
+        faults = [
+            text
+            for name, topics in self._alternatives.items()
+            for text in self.silence(*topics, *getattr(self._searches.get(name), "topics", ()))
+        ]
         faults += [f"{name} disagrees with the others" for name in stage.localizer.suspects()]
         values: dict[str, object] = {"state": status, "reason": reason}
         if latest:
@@ -85,11 +98,15 @@ class LocalizationNode(Shell[LocalizationSettings]):
 
     def _subscribe(self) -> None:
         stage = self._stage
-        for row in inputs_for(stage.site, self.settings):
-            topic, qos = row.topic_of(self.settings), COMMAND if row.reliable else SENSOR
-            own = self.listen(message_type(row.message), topic, partial(self._receive, row), qos)
-            if row.missing:
-                self._alternatives.setdefault(row.name, {})[topic] = own
+        for row in self.inputs:
+            kind, receive = message_type(row.message), partial(self._receive, row)
+            topics = row.topics_of(self.settings)
+            own = [self.listen(kind, topic, receive, QOS[row.delivery]) for topic in topics]
+            if row.missing and topics:
+                self._alternatives.setdefault(row.name, {})[topics[0]] = own[0]
+            if row.further:
+                wanted = partial(row.is_further, self.settings)
+                self._searches[row.name] = Discovery(self, wanted, partial(self._hear, row), False)
         self.listen(
             String, "calibration", lambda m: stage.set_stored(parse_calibration(m.data)), LATCHED
         )
@@ -100,6 +117,9 @@ class LocalizationNode(Shell[LocalizationSettings]):
             first, *others = subscriptions
             for topic in others if self.has_heard(first) else ():
                 self.destroy_subscription(subscriptions.pop(topic))
+
+    def _hear(self, row: Input, topic: str, message: Message) -> None:
+        self._receive(row, message)
 
     def _receive(self, row: Input, message: Message) -> None:
         stage = self._stage

@@ -1,11 +1,13 @@
 """Which nodes a robot and its site need. Every file is checked here, before any node starts."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from ..errors import InputError
 from ..files.calibration_file import stored_calibration
+from ..files.map_file import image_of
 from ..files.parameter_file import read_parameters
-from ..files.site_file import read_site
+from ..files.site_file import read_place
+from ..grid import NO_MAP
 from ..pipeline.inputs import inputs_for
 from ..settings import LocalizationSettings
 
@@ -22,10 +24,18 @@ def plan(
     parameters = read_parameters(params, namespace)
     given = {name: value for name, value in given.items() if value}
     settings = LocalizationSettings.from_values(vars(parameters.localization) | given)
-    if not settings.site:
-        raise InputError("give the site file, as site:=/path/to/site.yaml")
-    site_file = Path(settings.site).expanduser().resolve()
-    site, files = read_site(site_file), {"site": str(site_file)}
+    # The node reads the map, which can be large; whether there is one is all that counts here.
+    site = read_place(settings.site, "")
+    files = {
+        name: str(Path(path).expanduser().resolve())
+        for name in ("site", "map")
+        if (path := getattr(settings, name))
+    }
+    if settings.map:
+        image_of(files["map"])
+        site = replace(site, map=NO_MAP)
+    if site.map:
+        given["scan_topic"] = settings.scan_topic
     if calibration := settings.calibration or parameters.ranges.calibration:
         stored_calibration(calibration)
         files["calibration"] = str(Path(calibration).expanduser().resolve())

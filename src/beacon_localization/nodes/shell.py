@@ -4,7 +4,7 @@ import gc
 import signal
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import fields
 from typing import Any, Generic, TypeVar
 
@@ -165,13 +165,18 @@ def new_executor() -> Executor:
 
 
 def spin(*factories: Callable[[], Node]) -> None:
-    """Run nodes until SIGINT or SIGTERM. A wrong file or parameter ends in one message."""
+    spin_all(factory() for factory in factories)
+
+
+def spin_all(making: Iterator[Node]) -> None:
+    """Make nodes and run them until SIGINT or SIGTERM. A wrong file or parameter ends in one
+    message."""
     stop: list[int] = []
     # Only noted, since ros2 launch and the terminal may each send one, at any moment.
     on_interrupt(stop.append)
     try:
         rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        nodes = [factory() for factory in factories]
+        nodes = list(making)
     except (InputError, RuntimeError) as error:  # The latter is rcl refusing a parameter file.
         sys.exit(f"error: {error}")
     gc.freeze()  # Or each full collection would walk through every imported module.

@@ -12,6 +12,8 @@ from ..estimation.gaussian import Array
 MAX_BEAMS = 20_000
 WORKING_BEAMS = 720
 """Denser scans are thinned to about this many beams, which bounds the work."""
+MAX_PERIOD = 1.0
+"""s. No lidar on a moving robot is slower, so a driver that says so has left the field unset."""
 MAX_GAP = 0.3
 """Beams with no return that span more than this many metres are an opening, not dropouts."""
 
@@ -62,22 +64,28 @@ class Returns(NamedTuple):
     noise: float
 
 
+def points_of(scan: Scan, most: int = WORKING_BEAMS) -> tuple[Array, Array, int]:
+    """The returns as measured, thinned to about `most` beams; their beams; and the thinning."""
+    if len(scan.ranges) > MAX_BEAMS:
+        raise InputError(f"a scan has {len(scan.ranges)} beams; the limit is {MAX_BEAMS}")
+    if not (abs(scan.first_angle) < 100.0 and 0.0 < abs(scan.angle_step) < 1.0):
+        scan = Scan(np.empty(0), 0.0, 1.0)
+    every = max(round(len(scan.ranges) / most), 1)
+    ranges = scan.ranges[::every].astype(float)
+    nearest = scan.min_range if scan.min_range > 0.01 else 0.01
+    farthest = scan.max_range if nearest < scan.max_range < 500.0 else 500.0
+    beams = np.flatnonzero((ranges >= nearest) & (ranges < farthest * 0.9999))
+    angles = scan.first_angle + scan.angle_step * every * beams
+    return ranges[beams] * np.exp(1j * angles), beams, every
+
+
 def returns_of(scan: Scan, track: Track | None = None, sweep: float = 0.0) -> Returns:
     """De-skewed along `track`, where `sweep` is the time from the first beam to the last.
 
     A full circle is cut at a natural break.
     """
-    if len(scan.ranges) > MAX_BEAMS:
-        raise InputError(f"a scan has {len(scan.ranges)} beams; the limit is {MAX_BEAMS}")
-    if not (abs(scan.first_angle) < 100.0 and 0.0 < abs(scan.angle_step) < 1.0):
-        scan = Scan(np.empty(0), 0.0, 1.0)
-    every = max(round(len(scan.ranges) / WORKING_BEAMS), 1)
-    ranges = scan.ranges[::every].astype(float)
-    nearest = scan.min_range if scan.min_range > 0.01 else 0.01
-    farthest = scan.max_range if nearest < scan.max_range < 500.0 else 500.0
-    beams = np.flatnonzero((ranges >= nearest) & (ranges < farthest * 0.9999))
-    ranges, step = ranges[beams], scan.angle_step * every
-    points = ranges * np.exp(1j * (scan.first_angle + step * beams))
+    points, beams, every = points_of(scan)
+    ranges, step = np.abs(points), scan.angle_step * every
     phases = beams * (every / max(len(scan.ranges), 1))
     if len(points) < 3:
         return Returns(points, ranges, phases, np.zeros(len(points)), 0.0)

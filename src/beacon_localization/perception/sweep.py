@@ -9,7 +9,7 @@ import numpy as np
 
 from ..estimation.gaussian import Array
 from .lines import Segments, extract
-from .scan import Returns, Scan, Track, returns_of
+from .scan import MAX_PERIOD, Returns, Scan, Track, returns_of
 
 MIN_TURN = 0.01
 """rad in one sweep. A smaller skew is lost in the bends that real walls have."""
@@ -32,7 +32,13 @@ class SweepEstimator:
 
     def __init__(self, stored: float = 0.0) -> None:
         self.seconds = stored
+        self._stamp = 0.0
         self._weight = 4.0 if stored else 0.25  # In scans at their best.
+
+    def period(self, stated: float, stamp: float) -> float:
+        """As the driver states it, or else the time since the last scan."""
+        interval, self._stamp = stamp - self._stamp, stamp
+        return stated or (interval if 0.0 < interval < MAX_PERIOD else 0.0)
 
     def extract(
         self, scan: Scan, track: Track | None, max_segments: int = 20, tolerance: float = 0.03

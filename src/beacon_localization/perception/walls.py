@@ -1,12 +1,10 @@
 """Walls from many segments, or from an occupancy grid. Points are complex."""
 
-from typing import NamedTuple
-
 import cv2
 import numpy as np
 
 from ..estimation.gaussian import Array
-from ..geometry import Pose
+from ..grid import Grid
 
 MIN_WALL = 0.45
 """m. Shorter runs are posts and furniture."""
@@ -14,20 +12,6 @@ MAX_TILT = 0.15
 """rad. Segments of one wall differ by less, also on a path that is still rough."""
 MAX_GAP = 0.2
 """m. A wider gap is an opening, and ends a wall."""
-
-
-class Grid(NamedTuple):
-    """Rows run up the map. `origin` is the outer corner of the first cell."""
-
-    occupied: Array
-    free: Array
-    resolution: float
-    origin: Pose
-
-    def place(self, cells: Array) -> Array:
-        """From column + i · row, to the map."""
-        local = (cells + 0.5 + 0.5j) * self.resolution
-        return complex(self.origin.x, self.origin.y) + local * np.exp(1j * self.origin.yaw)
 
 
 def fit_segment(points: Array, weights: Array, along: complex) -> Array:

@@ -1,7 +1,7 @@
 """A stage that makes one of the localizer's inputs from a driver's raw topics."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from ..messages.fields import Message
@@ -12,7 +12,7 @@ from ..site import Site
 
 
 class TopicFinder(Protocol):
-    def find(self, name: str, *types: str) -> list[str]: ...
+    def find(self, name: str, *types: str, besides: Collection[str] = ()) -> list[str]: ...
 
     def matching(self, wanted: Callable[[str, str], bool], several: bool = False) -> list[str]: ...
 

@@ -1,14 +1,15 @@
 """The table of inputs. It drives the node's subscriptions, playback, `check` and the launch."""
 
+import re
 from collections.abc import Callable, Collection
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..events import Range, Sighting
 from ..localizer.estimate import Estimate
 from ..messages.fields import Message
 from ..settings import LocalizationSettings
 from ..site import Site
-from . import lines, markers, ranges
+from . import lines, maps, markers, ranges
 from .front_end import FrontEnd
 from .localization import LocalizationStage
 
@@ -39,11 +40,19 @@ class Input(NamedTuple):
     landmarks: Landmarks | None = None
     measures: bool = False
     """Whether it says anything about where the robot is in the site."""
-    reliable: bool = False
-    """Whether each message matters, as a command does."""
+    surveys: bool = True
+    """Whether a survey can place what it measures."""
+    delivery: Literal["sensor", "command", "latched"] = "sensor"
+    """A sensor's messages may be lost, a command's may not, and a latched one is kept for us."""
+    further: re.Pattern[str] | None = None
+    """While `topic` has its default, others of this type whose names hold this are taken too."""
 
-    def topic_of(self, settings: LocalizationSettings) -> str:
-        return self.topic.format_map(vars(settings))
+    def topics_of(self, settings: LocalizationSettings) -> list[str]:
+        return self.topic.format_map(vars(settings)).replace(",", " ").split()
+
+    def is_further(self, settings: LocalizationSettings, topic: str, kind: str) -> bool:
+        usual = self.topics_of(settings) == self.topics_of(LocalizationSettings())
+        return bool(usual and kind == self.message and self.further and self.further.search(topic))
 
 
 NO_WHEELS = "there is no odom or joint_states; without them ranges give no heading, and no survey"
@@ -78,22 +87,33 @@ INPUTS = (
     ),
     Input(
         "lines", "lines", "sensor_msgs/msg/PointCloud2", lines.add_lines,
-        lines.read_lines, ("walls",), lambda site, _: len(site.walls),
+        lines.read_lines, ("walls",), lambda site, _: len(site.walls) and not site.map,
         "the site has walls, but there are no scans; record them, or set scan_topic",
         lines.LineStage, measures=True,
     ),
     Input(
+        "scan", "{scan_topic}", "sensor_msgs/msg/LaserScan", maps.add_scan, sensors=("map",),
+        wanted=lambda site, _: site.map, measures=True, surveys=False, further=maps.FURTHER_LIDAR,
+        missing="there is a map, but there are no scans; record them, or set scan_topic",
+    ),
+    Input(
+        "map", "{map_topic}", "nav_msgs/msg/OccupancyGrid", maps.add_map, sensors=("map",),
+        wanted=lambda site, _: site.map, delivery="latched",
+    ),
+    Input(
         "initialpose", "initialpose", "geometry_msgs/msg/PoseWithCovarianceStamped",
-        LocalizationStage.add_initial_pose, reliable=True,
+        LocalizationStage.add_initial_pose, delivery="command",
     ),
 )  # fmt: skip
 
 
 def inputs_for(site: Site, settings: LocalizationSettings) -> list[Input]:
-    """A site that is yet to be surveyed wants everything that measures."""
+    """A site that is yet to be surveyed wants all that measures. Who lists walls gets the map
+    too."""
+    sensors = {*settings.sensors, *["map"] * ("walls" in settings.sensors)}
     return [
         row
         for row in INPUTS
-        if {*row.sensors} <= {*settings.sensors}
-        and (row.wanted(site, settings) or (row.measures and site.is_unknown))
+        if {*row.sensors} <= sensors
+        and (row.wanted(site, settings) or (row.measures and row.surveys and site.is_unknown))
     ]

@@ -21,6 +21,7 @@ from ..settings import LineSettings, Parameters
 from ..site import Site
 from .front_end import FrontEnd, Source, TopicFinder
 from .localization import LocalizationStage
+from .maps import FURTHER_LIDAR
 
 MAX_SPEED, MAX_TURN_RATE = 5.0, 6.0
 """m/s and rad/s. Anything faster is a jump of the odometry."""
@@ -44,7 +45,9 @@ def add_lines(stage: LocalizationStage, lines: ScanLines, arrival: float) -> lis
         return []
     ends, covariances, _, sweep = lines.segments
     ends = ends * (1.0, math.copysign(1.0, mount.rotation[2, 2]))  # It may hang upside down.
-    return stage.feed([Lines(lines.stamp, ends, covariances, mount.planar(), sweep)], arrival)
+    return stage.feed(
+        [Lines(lines.stamp, ends, covariances, mount.planar(), sweep, lines.frame)], arrival
+    )
 
 
 class LineStage(FrontEnd):
@@ -62,7 +65,6 @@ class LineStage(FrontEnd):
         self._settings, self._frames = settings, frames
         self._recent: deque[tuple[float, Any]] = deque(maxlen=12)
         self._decode = decode
-        self._stamps: dict[str, float] = {}
         stored = calibration.sensors.get("scanner", {}).get("sweep", Known(0.0, 0.0)).value
         self._sweeps: dict[str, SweepEstimator] = defaultdict(lambda: SweepEstimator(stored))
 
@@ -71,7 +73,11 @@ class LineStage(FrontEnd):
         return cls(parameters.lines, frames, stored)
 
     def sources(self, topics: TopicFinder) -> list[Source]:
-        scans = topics.find(self._settings.scan_topic, "sensor_msgs/msg/LaserScan")
+        kind, usual = "sensor_msgs/msg/LaserScan", self._settings.scan_topic == "scan"
+        scans = topics.matching(
+            lambda topic, own: usual and own == kind and bool(FURTHER_LIDAR.search(topic)), True
+        )
+        scans += topics.find(self._settings.scan_topic, kind, besides=scans)
         odometry = topics.find(self._settings.odom_topic, "nav_msgs/msg/Odometry")
         return [
             Source(
@@ -87,12 +93,7 @@ class LineStage(FrontEnd):
     def extract(self, message: Message, arrival: float) -> Segments:
         """In the scanner's frame at the scan's first beam."""
         scan, frame, settings = sensors.scan(message), frame_of(message), self._settings
-        interval, self._stamps[frame] = (
-            stamp_of(message) - self._stamps.get(frame, 0.0),
-            stamp_of(message),
-        )
-        if not scan.period and 0.0 < interval < sensors.MAX_SCAN_PERIOD:
-            scan = scan._replace(period=interval)
+        scan = scan._replace(period=self._sweeps[frame].period(scan.period, stamp_of(message)))
         track = self._track(frame, arrival, scan.period) if scan.period else None
         return self._sweeps[frame].extract(scan, track, settings.max_segments, settings.tolerance)
 

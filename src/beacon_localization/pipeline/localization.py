@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from ..errors import InputError
 from ..events import Motion, Observation, PoseHint
 from ..geometry import Mount, Pose, rotation
+from ..grid import Grid
 from ..localizer.estimate import Estimate
 from ..localizer.journal import Journal
 from ..localizer.localizer import Localizer
@@ -65,6 +66,12 @@ class LocalizationStage:
         if calibration not in (self._prior, Calibration()):
             self._prior = calibration
             self.localizer.recalibrate(calibration)
+
+    def set_map(self, grid: Grid) -> None:
+        if not (self.site.map and grid.same_as(self.site.map)):
+            self.localizer.set_map(grid)
+            self.site = self.localizer.site
+            self.log.count("map", "used")
 
     def add_odometry(self, message: Message, arrival: float) -> list[Estimate]:
         self.base_frame = message.child_frame_id.lstrip("/") or self.base_frame

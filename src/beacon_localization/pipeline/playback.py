@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from ..errors import InputError
 from ..files.bags import Bag
 from ..files.calibration_file import parse_calibration
 from ..files.documents import naming
+from ..grid import NO_MAP
 from ..localizer.estimate import Estimate
 from ..messages.frames import FrameTree
 from ..record import Calibration, Corrector
@@ -48,7 +50,9 @@ class Playback:
         applied = replace(stored, ranges=recorded.ranges, beacons=recorded.beacons)
         for row in inputs_for(placed, settings):
             front = row.front_end.of(parameters, site, applied, frames) if row.front_end else None
-            if row.name not in self.inputs.values():
+            # A map that the user gives counts, and not the one that was recorded.
+            overruled = row.delivery == "latched" and site.map is not NO_MAP
+            if row.name not in self.inputs.values() and not overruled:
                 self._connect(row, front)
 
     def __len__(self) -> int:
@@ -75,7 +79,10 @@ class Playback:
         if front and sources[0].topics:
             self.front_ends[row.name] = front
         else:
-            topics = self.topics.find(row.topic_of(self.stage.settings), row.message)
+            settings, finder = self.stage.settings, self.topics
+            topics = finder.matching(partial(row.is_further, settings), several=True)
+            for name in row.topics_of(settings):
+                topics += finder.find(name, row.message, besides=topics)
             sources = [Source(topics, lambda message, *_: [row.read(message)])]
         if sources[0].topics:
             self.used.append(row)

@@ -1,6 +1,6 @@
 """Finds one robot's topics in a bag."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 from ..errors import InputError
 from ..files.bags import Bag
@@ -15,19 +15,21 @@ class Topics:
             f"/{namespace.strip('/')}/".replace("//", "/") if namespace is not None else None
         )
 
-    def find(self, name: str, *types: str) -> list[str]:
+    def find(self, name: str, *types: str, besides: Collection[str] = ()) -> list[str]:
         """The topic of this name and one of these types, or none."""
         exact = name if name.startswith("/") else f"{self._prefix or '/'}{name}"
         known = {
             f"/{topic.lstrip('/')}": topic
             for topic, kind in self._bag.types.items()
-            if kind in types
+            if kind in types and topic not in besides
         }
         if exact in known:
             return [known[exact]]
         if self._prefix is not None:
             return []
-        return self.matching(lambda topic, kind: kind in types and topic.endswith(f"/{name}"))
+        return self.matching(
+            lambda topic, _: topic in known.values() and topic.endswith(f"/{name}")
+        )
 
     def matching(self, wanted: Callable[[str, str], bool], several: bool = False) -> list[str]:
         found = [topic for topic, kind in sorted(self._bag.types.items()) if wanted(topic, kind)]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped, TwistStamped
 from nav_msgs.msg import Odometry
+from sensor_msgs.msg import LaserScan
 from std_msgs.msg import Bool, Float32
 
 from ..files.site_file import read_site
@@ -58,6 +59,7 @@ class DriverNode(Shell[DriverSettings]):
         self.listen(Bool, "localized", self._note_localized, LATCHED)
         self.listen(PoseWithCovarianceStamped, "pose", self._steer, NEWEST)
         self.listen(Odometry, "odom", self._search, NEWEST)
+        self.listen(LaserScan, "scan", lambda m: self._navigator.see_scan(sensors.scan(m)), NEWEST)
         self.listen(PoseStamped, "detected_dock_pose", self._see_dock)
 
     def _note_localized(self, message: Message) -> None:

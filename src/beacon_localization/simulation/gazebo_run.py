@@ -43,6 +43,7 @@ def run(
         "ROS_LOG_DIR": str(folder / "logs/ros"),
     }
     files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
+    files["map"] = str(scenario.map) if scenario.uses_map else ""
     ours = plan(
         params,
         "",

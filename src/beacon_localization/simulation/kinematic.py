@@ -7,7 +7,7 @@ from collections.abc import Collection
 import numpy as np
 
 from ..estimation.gaussian import Array, wrap
-from ..events import Gyro, Lines, Motion, Odometry, Sighting
+from ..events import Gyro, LaserScan, Lines, Motion, Observation, Odometry, Sighting
 from ..geometry import Pose
 from ..models.differential_drive import wheel_step
 from ..perception.markers import CORNER_PIXELS
@@ -18,7 +18,7 @@ from ..site import Site
 from . import lidar, robot
 from .radio import RATE, Ping, Radios
 from .room import Room
-from .scenario import with_docks_moved
+from .scenario import uses_map, with_docks_moved
 from .sdf import facing_of
 
 STEP_SECONDS = 0.05
@@ -71,9 +71,7 @@ class World:
     def time(self) -> float:
         return EPOCH + self._steps * STEP_SECONDS
 
-    def step(
-        self, speed: float, turn_rate: float
-    ) -> tuple[list[Motion | Sighting | Lines], list[Ping]]:
+    def step(self, speed: float, turn_rate: float) -> tuple[list[Motion | Observation], list[Ping]]:
         """Drive for one step. Returns what the robot sensed, with the radios' pings apart."""
         self._recent.append((self.time, *self.pose, *self._odometry))
         limit, before = ACCELERATION * STEP_SECONDS, self._velocity
@@ -87,7 +85,7 @@ class World:
         self.pose = self.pose.then(true).wrapped()
         self._odometry = self._odometry.then(_roll(counted)).wrapped()
 
-        events: list[Motion | Sighting | Lines] = []
+        events: list[Motion | Observation] = []
         if "imu" in self.sensors:
             rate = true.yaw / STEP_SECONDS + self._gyro.normal(
                 self.faults.gyro_bias, robot.GYRO_NOISE
@@ -95,7 +93,10 @@ class World:
             events.append(Gyro(self.time - STEP_SECONDS / 2, rate, math.nan))
         if self._steps % SENSOR_STEPS == 0:
             events += self._sightings() if "markers" in self.sensors and self.site.markers else []
-            events += [self._lines()] if "walls" in self.sensors else []
+            if uses_map(self.sensors):
+                events.append(LaserScan(self.time, *self.scan(), lidar.SCANNER))
+            elif "walls" in self.sensors:
+                events.append(self._lines())
         if "wheels" in self.sensors:
             events.append(Odometry(self.time, self._odometry))
         pinging = "ranges" in self.sensors and self._steps % round(1 / RATE / STEP_SECONDS) == 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..estimation.gaussian import wrap
 from ..geometry import Pose
+from ..perception.scan import Scan, points_of
 from ..site import Site
 from .robot import SPEED, TURN_RATE
 from .room import Room
@@ -20,6 +21,8 @@ APPROACH_CAP = 0.15
 """The goal never moves further than this, in metres, whatever the camera says."""
 SEARCH_CIRCLE = (0.15, 0.5)
 """m/s and rad/s: a circle of 0.3 m radius, which fits any start."""
+SEARCH_SECONDS, CLEAR_AHEAD, CLEAR_BESIDE = 13.0, 0.7, 0.3
+"""s, m and m. After one circle the robot wanders, wherever its lidar shows this much room."""
 
 
 class Navigator:
@@ -39,6 +42,8 @@ class Navigator:
         self._poses: deque[tuple[float, Pose]] = deque(maxlen=40)
         self._offset = np.zeros(2)
         self._staged = False
+        self._blocked: bool | None = None
+        self._searching_since = math.inf
         self.driven = 0.0
         self.finished = False
 
@@ -51,16 +56,25 @@ class Navigator:
             if np.linalg.norm(offset) < 0.5:  # Or else it is another target's.
                 self._offset += 0.5 * (offset - self._offset)
 
+    def see_scan(self, scan: Scan) -> None:
+        points = points_of(scan)[0]
+        ahead = (points.real > 0) & (points.real < CLEAR_AHEAD)
+        self._blocked = bool((ahead & (np.abs(points.imag) < CLEAR_BESIDE)).any())
+
     def command(self, stamp: float, pose: Pose | None) -> tuple[float, float]:
         """Speed and turn rate. `pose` is None until the robot is localized."""
         if self.finished:
             return 0.0, 0.0
         if pose is None:
             self._way.clear()
+            self._searching_since = min(self._searching_since, stamp)
+            if self._blocked is not None and stamp - self._searching_since > SEARCH_SECONDS:
+                return (0.0, TURN_RATE / 2) if self._blocked else (SPEED, 0.0)
             if not self._poses:
                 return SEARCH_CIRCLE
             # There may be no room for a circle here, but the way that it came is clear.
             return math.copysign(0.1, math.sin(0.7 * (self._poses[-1][0] - stamp))), 0.0
+        self._searching_since = math.inf
         seconds = stamp - self._poses[-1][0] if self._poses else 0.0
         self._poses.append((stamp, pose))
         if self._way and math.dist(pose[:2], self._way[0]) < ARRIVED:

@@ -26,6 +26,7 @@ TOPICS: dict[str, dict[str, Any]] = {
     "imu": {"/imu": Imu},
     "markers": {"/camera/image_raw": Image, "/camera/camera_info": CameraInfo},
     "walls": {"/scan": LaserScan},
+    "map": {"/scan": LaserScan},
 }
 
 
@@ -42,9 +43,8 @@ class Recorder(Node):
         self.localized: list[bool] = []
         """The flag as each pose came."""
         self._bag, self._flag = bag, False
-        for sensor in used:
-            for topic, kind in TOPICS[sensor].items():
-                self._record(topic, kind, EVERYTHING)
+        for topic, kind in dict(pair for name in used for pair in TOPICS[name].items()).items():
+            self._record(topic, kind, EVERYTHING)
         self._record("/tf_static", TFMessage, LATCHED)
         self._record("/calibration", String, LATCHED)
         for topic, kind in (

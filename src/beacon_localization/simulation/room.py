@@ -85,6 +85,11 @@ class Room:
         between = shares < (1.0 - 0.1 / np.abs(rays))[:, None]
         return (between & (eye[2] + shares * (spots[:, 2:] - eye[2]) < self._heights)).any(axis=1)
 
+    @property
+    def floor(self) -> Array:
+        """Places that the robot can reach."""
+        return self._grid[0]
+
     def start(self, rng: np.random.Generator) -> Pose:
         cells = self._grid[0]
         clear = self.clearance(cells)

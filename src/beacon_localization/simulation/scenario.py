@@ -1,6 +1,7 @@
 """One seeded Gazebo run: its files and its processes, the same under ros2 launch and ./run sim."""
 
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -10,9 +11,11 @@ from ..calibration.range_table import fit_table
 from ..errors import InputError, unknown_name
 from ..files.calibration_file import calibration_text
 from ..files.documents import write_whole
+from ..files.map_file import write_map
 from ..files.site_file import read_site
 from ..settings import SENSORS
 from ..site import Site
+from .mapping import draw_map
 from .radio import Radios
 from .robot import Faults
 from .room import Room
@@ -32,6 +35,11 @@ def with_docks_moved(site: Site, rng: np.random.Generator) -> Site:
             markers[target.marker], position=(x + shift.real, y + shift.imag, z)
         )
     return replace(site, markers=markers)
+
+
+def uses_map(sensors: Collection[str]) -> bool:
+    """A simulated site always has its walls, and they serve the lidar unless they are left out."""
+    return "map" in sensors and "walls" not in sensors
 
 
 def isolation() -> dict[str, str]:
@@ -66,11 +74,19 @@ class Scenario:
     def calibration(self) -> Path:
         return self.folder / "tape_calibration.yaml"
 
+    @property
+    def map(self) -> Path:
+        return self.folder / "map.yaml"
+
+    @property
+    def uses_map(self) -> bool:
+        return uses_map(self.sensors)
+
     def true_site(self) -> Site:
         return with_docks_moved(read_site(self.site), np.random.default_rng([self.seed, 3]))
 
     def prepare(self) -> None:
-        """Write the world, the tape-measure table and the calibration fitted from it."""
+        """Write the world, its map, and the calibration from a tape-measure table."""
         site, rng = read_site(self.site), np.random.default_rng([self.seed, 0])
         if self.target and self.target not in site.targets:
             raise InputError(f"{self.site}: {unknown_name('target', self.target, site.targets)}")
@@ -87,6 +103,7 @@ class Scenario:
             upstream=self.upstream,
         )
         write_whole(self.world, text)
+        write_map(self.map, draw_map(room, self.seed))
         self.calibration.unlink(missing_ok=True)
         if self.calibrated and site.beacons:
             fit = fit_table(*Radios(site, room, self.seed).tape_table(self.seed))

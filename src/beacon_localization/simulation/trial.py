@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +12,11 @@ from ..calibration.blocked_links import BLOCKED_SIGMA, LinkWeigher, features
 from ..calibration.range_table import fit_table
 from ..estimation.gaussian import Array
 from ..estimation.perceptron import Perceptron
-from ..events import Gyro, Lines, Motion, Observation, Odometry, Range, Sighting
+from ..events import Gyro, LaserScan, Lines, Motion, Observation, Odometry, Range, Sighting
 from ..geometry import Pose, rotation
 from ..localizer.estimate import Estimate
 from ..localizer.localizer import Localizer
+from ..perception.scan import Scan
 from ..pipeline.docks import dock_sighting
 from ..record import Calibration
 from ..scoring import Path, errors
@@ -23,8 +24,10 @@ from ..settings import LocalizationSettings
 from ..site import Site
 from .kinematic import CAMERA, EPOCH, World
 from .lidar import SCANNER
+from .mapping import draw_map
 from .navigator import Navigator
 from .radio import Ping, Radios
+from .room import Room
 
 SETTLED_SECONDS = 15.0
 """s. With radios alone, the robot has found its heading by then."""
@@ -43,6 +46,8 @@ class Variant:
     blocked_links: str = "off"
     walls: str = "off"
     markers: str = "off"
+    map: str = ""
+    """Either "fresh", or "stale" for one that lacks the furniture. Empty where there is none."""
     approach: str = ""
     """Empty where the robot does not go to the site's first target."""
     shifted: str = ""
@@ -56,19 +61,29 @@ class Result(NamedTuple):
     """From SETTLED_SECONDS on."""
     stop_error: float
     """How far from the true dock's stop the robot ended; infinite where it never stopped."""
+    found_after: float = math.inf
+    """The seconds until it was first localized."""
+    localized: Array = np.empty(0, dtype=bool)
+    """For each entry of `error`."""
 
 
 class Trial:
     def __init__(self, site: Site, seed: int, variant: Variant) -> None:
         self._site, self._seed, self._variant = site, seed, variant
         self._target = next(iter(site.targets)) if variant.approach else ""
-        sensing = {*variant.sensors, *["walls"] * (variant.walls == "on")}
+        sensing = {
+            *variant.sensors,
+            *["walls"] * (variant.walls == "on"),
+            *["map"] * bool(variant.map),
+        }
         self.world = World(
             site,
             seed,
             sensing | {"markers"} if variant.markers != "off" or self._target else sensing,
         )
         self._weigher = LinkWeigher(self._train()) if variant.blocked_links == "on" else None
+        if variant.map:
+            site = replace(site, map=draw_map(Room(site, variant.map == "fresh"), seed))
         self.localizer = Localizer(
             site, LocalizationSettings(estimator=variant.estimator), self._calibration()
         )
@@ -88,6 +103,8 @@ class Trial:
             for event in events:
                 if variant.markers != "off" or not isinstance(event, Sighting):
                     estimates += self.localizer.add(event)
+                if isinstance(event, LaserScan):
+                    navigator.see_scan(Scan(*event[1:7]))
             latest = estimates[-1] if estimates else None
             believed = latest.pose if latest and latest.localized else None
             if world.time > EPOCH + 3.0:
@@ -102,7 +119,11 @@ class Trial:
         missed = (
             math.dist(world.site.stop_pose(target)[:2], world.pose[:2]) if stopped else math.inf
         )
-        return Result(errors(Path.of(estimates), np.array(truth), EPOCH + SETTLED_SECONDS), missed)
+        error = errors(Path.of(estimates), np.array(truth), EPOCH + SETTLED_SECONDS)
+        sure = [estimate.stamp for estimate in estimates if estimate.localized]
+        return Result(
+            error, missed, min(sure, default=math.inf) - EPOCH, np.isin(error.stamps, sure)
+        )
 
     def _sense(self, command: tuple[float, float]) -> Iterator[Motion | Observation]:
         world, variant = self.world, self._variant

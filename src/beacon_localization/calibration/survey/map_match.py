@@ -12,7 +12,7 @@ from ...errors import InputError
 from ...estimation import least_squares
 from ...estimation.gaussian import Array, wrap
 from ...geometry import Pose
-from ...perception.walls import Grid
+from ...grid import Grid
 
 SPACING = 0.05
 """m between the points that stand for a wall: a usual map's cell."""

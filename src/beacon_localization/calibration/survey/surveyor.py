@@ -11,16 +11,17 @@ import numpy as np
 from ...errors import InputError
 from ...estimation import batch
 from ...estimation.gaussian import Array
-from ...localizer.filter.blocks import HELD, Block
+from ...localizer.filter.blocks import HELD, Block, named_values, prior_block
 from ...localizer.filter.reading import Link
 from ...localizer.localizer import Localizer
-from ...record import Calibration
+from ...record import Calibration, Known
 from ...site import Landmark, Site
 from ..keyframes import Keyframes
 from ..problem import Problem
 from .beacons import BeaconSurvey
 from .landmarks import PointSurvey, Solution
 from .markers import MarkerSurvey
+from .wall_readings import SEGMENTS
 from .walls import WallSurvey
 
 FIRST_METRES, GROWTH = 3.0, 1.7
@@ -87,7 +88,10 @@ class Surveyor:
         problem = self._refine(12)
         if self._walls.events:  # A lidar is a better yardstick than wheels.
             self._priors["wheels"] = self._tracker.filter.priors["wheels"]
-            self._narrow(self._walls.sensor.spec.name, 2, LIDAR_SCALE_SIGMA, 1.0)
+            stored = self._stored.section(SEGMENTS.name)
+            stored.pop("time_offset", None)  # That of an older file may be off by half a sweep.
+            self._priors[SEGMENTS.name] = prior_block(SEGMENTS.name, SEGMENTS.parameters, stored)
+            self._narrow(SEGMENTS.name, 2, LIDAR_SCALE_SIGMA, 1.0)
             for slack in JOINING_SLACKS:
                 self._place()
                 self._walls.join(self._solution, slack)
@@ -132,7 +136,7 @@ class Surveyor:
             link: Block(link, (0.0,) * len(p.means), ()) for link, p in priors.items()
         }
         belief = self._tracker.filter
-        problem = Problem(frames, entries, belief, poses, np.empty(0), starts, self._priors)
+        problem = Problem(frames, entries, belief, poses, {}, starts, self._priors)
         problem.solve(iterations)
         learned = problem.learned()
         for kind in self._kinds:
@@ -168,9 +172,14 @@ class Surveyor:
         if not site.markers and len(site.beacons) < max(min(3, count), 1):
             raise InputError(f"this drive fixes only {len(site.beacons)} of the beacons; {ADVICE}")
         blocks = {name: block for name, block in self._solution.blocks.items() if name != "wheels"}
+        lidar = blocks.pop(SEGMENTS.name, None)
         record = self._tracker.record(self._stored, blocks)
+        if lidar:
+            sweep = next(scan.sweep for scan in self._walls.events[::-1] if len(scan.ends))
+            own = named_values(lidar, SEGMENTS.parameters) | {"sweep": Known(sweep, 0.0)}
+            record = replace(record, sensors=record.sensors | {SEGMENTS.name: own})
         ranges = replace(record.ranges, offset_sigma=self._stored.ranges.offset_sigma)
-        of_walls = [sigmas[self._walls.sensor.spec.name, str(k)] for k in range(len(walls))]
+        of_walls = [sigmas[SEGMENTS.name, str(k)] for k in range(len(walls))]
         return Survey(site, replace(record, ranges=ranges), np.array(of_walls), notes)
 
     def _shape_sigmas(self, problem: Problem) -> dict[Link, float]:

@@ -7,18 +7,16 @@ import numpy as np
 
 from ...localizer.filter.blocks import Block
 from ...localizer.journal import Entry
-from ...localizer.sensors.walls.readings import MIN_LENGTH, SCANNER, wall_reading
-from ...localizer.sensors.walls.sensor import Walls
+from ...localizer.sensors.lidar.walls import MIN_LENGTH, Walls
 from ...perception.walls import join
 from ..problem import Problem
 from .landmarks import Coordinate, LandmarkSurvey, Solution
+from .wall_readings import SEGMENTS, wall_reading
 
 MIN_SIGHTINGS = 8
 """What is seen less often is a passer-by, or a chance alignment."""
 STRAIGHT = 0.012
 """m. A segment whose ends are less sure than this is of no flat wall."""
-FREE_SIGMAS = (1.0, 1.0)
-"""m. A prior that only keeps the problem solvable."""
 
 
 class WallSurvey(LandmarkSurvey):
@@ -33,7 +31,7 @@ class WallSurvey(LandmarkSurvey):
     def join(self, solution: Solution, slack: float) -> None:
         """Lay every segment out along the solved path, and join those that coincide into walls."""
         seen, placed = [], []
-        bases = solution.bases([scan.first_beam for scan in self.events], SCANNER)
+        bases = solution.bases([scan.first_beam for scan in self.events], SEGMENTS)
         for scan, (x, y, yaw) in zip(self.events, bases, strict=True):
             for segment, ends in enumerate(scan.ends @ (1.0, 1j)):
                 straight = scan.covariances[segment].max() < STRAIGHT**2
@@ -50,20 +48,17 @@ class WallSurvey(LandmarkSurvey):
 
     def entries(self, solution: Solution) -> Iterator[Entry]:
         for scan, segment, owner in self._members:
-            reading = wall_reading(scan, segment, self.walls[owner].copy(), str(owner))
-            yield Entry(
-                reading._replace(landmark=Block(reading.link, (0.0, 0.0), FREE_SIGMAS)), None
-            )
+            yield Entry(wall_reading(scan, segment, self.walls[owner].copy(), str(owner)), None)
 
     def adopt(self, problem: Problem, learned: Mapping[Hashable, Block]) -> None:
         for index, (start, end) in enumerate(self.walls):
             left = 1j * (end - start) / abs(end - start)
-            self.walls[index] += left * np.array(learned[SCANNER.name, str(index)].means)
+            self.walls[index] += left * np.array(learned[SEGMENTS.name, str(index)].means)
 
     def coordinates(self, problem: Problem) -> Iterator[Coordinate]:
         for index, wall in enumerate(self.walls):
             link, left = (
-                (SCANNER.name, str(index)),
+                (SEGMENTS.name, str(index)),
                 1j * (wall[1] - wall[0]) / abs(wall[1] - wall[0]),
             )
             for column, end in zip(problem.blocks[link], wall, strict=True):

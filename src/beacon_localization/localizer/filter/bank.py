@@ -148,7 +148,9 @@ class Bank:
         """Let a likelier rival lead. Returns it as it was, or None where the leader stays."""
         best = int(self.log_odds.argmax())
         if self.log_odds[best] <= TAKEOVER:
-            return None
+            best = 0
+            if not self.leader.relocated:  # Or else it came to lead as its heading was split.
+                return None
         winner, hypotheses = self.hypotheses[best], self.hypotheses
         hypotheses[0] = self.leader._replace(
             relocated=False, revised=winner.revised, expires=now + REPRIEVE

@@ -1,5 +1,6 @@
 """Predicts and updates the whole bank at once. Nothing outside this folder writes to the state."""
 
+import cmath
 import math
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -7,9 +8,9 @@ import numpy as np
 
 from ...errors import InputError
 from ...estimation import kalman
-from ...estimation.gaussian import Array, Gaussian, symmetric
+from ...estimation.gaussian import Array, Gaussian, apply, outer, symmetric, wrap_at
 from ...estimation.model import Measurement
-from ...geometry import Pose
+from ...geometry import Pose, is_near
 from ...models.viewpoint import Viewpoint
 from ..motion.history import OdometryHistory
 from ..motion.model import MotionModel
@@ -54,14 +55,20 @@ class Filter:
         self.state, self.landmarks = self.bank.state, ActiveLandmarks(self.bank)
         self.links = self.landmarks.links
         self.started = self.lost = False
-        self.now = self.first_fix = self.last_used = -math.inf
-        """The stamps of the last step, and of those at the first fix and the last sound reading."""
+        self.now = self.last_used = -math.inf
+        """The stamps of the last step, and of that at the last sound reading."""
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
         self.relocations = 0
         """How often the robot has turned out to be elsewhere."""
+        self.takeovers = 0
+        """How often the leader's pose has been replaced by another place, for whatever reason."""
+        self._slips: list[float] = []
+        """The stamps at which the wheels slipped, until the journal has taken them."""
         self._step, self._learning = Step(-math.inf, 0.0, source=""), False
         self._kinematics: Block | None = None
+        self._halted: tuple[list[float], int] = [], -1
+        """The leader's pose after the last step with motion in it, and the takeovers by then."""
         self._memory = self._fade_at = memory
         self._rates: dict[SensorSpec, OutlierRates] = {}
 
@@ -75,6 +82,8 @@ class Filter:
             self.bank.split_headings()
         if motion.kinematics is not self._kinematics:
             self._change_kinematics(motion.kinematics)
+        if step.caught_up:
+            self._catch_up(step.caught_up)
         if motion.stands_still(step):
             return
         self._require(*motion.parameters)
@@ -84,6 +93,7 @@ class Filter:
         if motion.kinematics:  # Its steady noise would grow any asymmetry that rounding leaves.
             covariance = symmetric(covariance)
         self.state.belief = self._equations.predict(Gaussian(mean, covariance), transition)
+        self._halted = self.state.belief.mean[0, POSE].tolist(), self.takeovers
 
     def update(self, reading: Reading) -> tuple[str, Array]:
         """Returns the leader's verdict, which is "used" or else why not, and its innovation."""
@@ -103,17 +113,22 @@ class Filter:
         measurement = Measurement(reading.model, state.inputs(*names), reading.value, noise)
         posterior, innovation, spread, evidence = self._equations.update(state.belief, measurement)
         assert evidence.shares is not None
+        if reading.blind is not None:
+            _hold(state.belief, posterior, reading.blind)
         state.blocked[link] = evidence.shares.dot(sensor.outliers.lasting)
         if link in self.bank.doubted:
             self._ignore(reading, posterior, evidence.shares[:, SOUND:].sum(axis=1))
         doubted, shares = link == self.bank.leader.doubted, evidence.shares[0].tolist()
         if self._adopt(posterior, evidence.information, record):
-            teaching = self._learning and not doubted
-            self.bank.weigh(evidence.log_likelihood, self.travel if teaching else None)
+            teaching = self._learning and not (doubted or reading.unmatched)
+            scores = evidence.log_likelihood
+            if reading.evidence:
+                scores = scores - scores[reading.evidence[0]] + reading.evidence[1]
+            self.bank.weigh(scores, self.travel if teaching else None)
 
         record.learn(reading.stamp, shares, innovation.item(0) / math.sqrt(reading.nominal.item(0)))
         record.variance = clear.item(0)
-        if not (self.lost or doubted):
+        if not (self.lost or doubted or reading.unmatched):
             rates.learn(evidence.shares[0])
             self.white.learn(reading, clear, innovation[0], spread[0], noise, shares)
         likeliest = shares.index(max(shares))
@@ -135,30 +150,65 @@ class Filter:
 
     def time_offset(self, sensor: SensorSpec) -> float:
         state = self.state
-        return state.belief.mean.item(0, state[sensor.name].start) if sensor.name in state else 0.0
+        if sensor.name not in state:
+            return self.priors[sensor.name].means[0]
+        return state.belief.mean.item(0, state[sensor.name].start)
 
     def outlier_weights(self, link: Link) -> Array:
         """The leader's mixture weights for this link's next reading."""
         record = self.links[link]
         return self._rates[record.sensor].weights(record.faults[-1], self.state.blocked[link][0])
 
+    @property
+    def coasting(self) -> bool:
+        """Whether the velocity is in the state, for want of wheels."""
+        return self._kinematics is not None
+
     def velocity(self) -> tuple[Pose, Array]:
         """Forward, leftward and turning speed in the base frame, with their covariance."""
         motion = next(m for m in self.motion.values() if m.kinematics is self._kinematics)
         return motion.velocity(self.bank, self.history)
 
-    def start(self, poses: Sequence[Gaussian], measured: bool) -> None:
-        """Replace every hypothesis by these poses, which the user gave unless `measured`."""
+    def rates(self, sensor: SensorSpec, stamp: float, mount: Pose) -> tuple[complex, float]:
+        """A sensor's velocity in its own frame, and its turn rate, at its own stamp."""
+        if self._kinematics:
+            x, y, turn_rate = self.velocity()[0]
+            speed = complex(x, y) + 1j * turn_rate * complex(mount.x, mount.y)
+            return speed * cmath.rect(1.0, -mount.yaw), turn_rate
+        _, lever_rate, yaw, yaw_rate = self.viewpoint(sensor, stamp, mount)
+        heading = yaw + yaw_rate * self.time_offset(sensor)
+        return -lever_rate * cmath.rect(1.0, -heading), -yaw_rate
+
+    def is_vouched_for(self, other_than: SensorSpec) -> bool:
+        """Whether another sensor's landmarks, which have ids, have lately agreed with the pose."""
+        recent = [
+            record.good_for
+            for record in self.links.values()
+            if record.sensor is not other_than
+            and record.sensor.landmark
+            and self.now - record.heard < 3.0
+        ]
+        return sum(good >= 2 for good in recent) > len(recent) / 2
+
+    def start(self, poses: Sequence[Gaussian], log_odds: Array | float = 0.0) -> None:
+        self.replace_poses(poses, log_odds)
+        self.started, self.lost = True, False
+
+    def replace_poses(self, poses: Sequence[Gaussian], log_odds: Array | float = 0.0) -> None:
+        """These poses in place of every hypothesis. The first leads."""
         first = len(self.bank.hypotheses)
-        self._spawn_at(poses, self.bank.leader.of_landmarks(), 0.0)
+        self._spawn_at(poses, self.bank.leader.of_landmarks(), log_odds)
         self.bank.keep(range(first, len(self.bank.hypotheses)))
         self.bank.cap()
-        self.started, self.lost = True, False
-        self.first_fix = self.now if measured else self.first_fix
+        self.takeovers += 1
         self._clear_faults()
 
     def add_poses(
-        self, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: float, afresh: bool = False
+        self,
+        poses: Sequence[Gaussian],
+        rival: Hypothesis,
+        log_odds: Array | float,
+        afresh: bool = False,
     ) -> None:
         """A rival at each pose, with the leader's calibration, or `afresh` with the prior."""
         rows = self._spawn_at(poses, rival, log_odds)
@@ -189,11 +239,18 @@ class Filter:
         self.state.belief.mean[row], self.state.belief.covariance[row] = belief
         self._resume_fusing()
 
-    def widen_position(self, shift: Array) -> None:
-        """The robot may be elsewhere, by about this shift either way."""
-        self.state.belief.covariance[:, :2, :2] += np.outer(shift, shift)
-        self.relocations += 1
+    def slip(self, covariance: Array, stamp: float) -> None:
+        """The odometry has erred by about this much more than its noise allows."""
+        self.state.belief.covariance[:, POSE, POSE] += covariance
+        if kinematics := self._kinematics:
+            own = self.state[kinematics.name]
+            self.state.belief.covariance[:, own, own] += np.diag(kinematics.sigmas) ** 2
+        self._slips.append(stamp)
         self._resume_fusing()
+
+    def take_slips(self) -> list[float]:
+        slips, self._slips = self._slips, []
+        return slips
 
     def change_time_offset(self, sensor: SensorSpec, shift: float, variance: float) -> None:
         index, (mean, covariance) = self.state[sensor.name].start, self.state.belief
@@ -209,7 +266,8 @@ class Filter:
 
     def elect(self) -> Hypothesis | None:
         """Let the likeliest hypothesis lead, and prune the rest. Returns the new leader, if any."""
-        winner = self.bank.elect(self.now)
+        before, winner = self.state.belief.mean[0, POSE], self.bank.elect(self.now)
+        self.takeovers += bool(winner and not is_near(before, self.state.belief.mean[0, POSE]))
         if winner and winner.relocated:
             self.relocations += 1
             self._clear_faults()
@@ -231,6 +289,14 @@ class Filter:
             self._fade_at = self.travel + (1.0 - KEPT) * self._memory
             moving = [self._kinematics.name] if self._kinematics else []
             self.state.belief = faded(bank, self.landmarks, moving)
+
+    def _catch_up(self, jump: Pose) -> None:
+        """Add what the other sensors have not shown of the way driven while the odometry hung."""
+        (halted, takeovers), mean = self._halted, self.state.belief.mean
+        if takeovers == self.takeovers:
+            rest = wrap_at(Pose(*halted).then(jump) - mean[0, POSE], (2,))
+            mean[:, POSE] += rest
+            self.slip(outer(rest), self.now)
 
     def _admit(self, reading: Reading) -> LinkRecord:
         if reading.nominal.shape != reading.value.shape * 2:
@@ -296,7 +362,9 @@ class Filter:
         self.state.belief = posterior
         return True
 
-    def _spawn_at(self, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: float) -> slice:
+    def _spawn_at(
+        self, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: Array | float
+    ) -> slice:
         rows = self.bank.spawn(0, [rival] * len(poses), log_odds)
         for row, pose in enumerate(poses, start=rows.start):
             self.state.restart(POSE, pose.mean, 0.0, row)
@@ -315,3 +383,11 @@ class Filter:
         """Reset the fault counters after relocalizing."""
         for record in self.links.values():
             record.clear()
+
+
+def _hold(prior: Gaussian, posterior: Gaussian, directions: Array) -> None:
+    """Schmidt's update: no gain for the position along these directions."""
+    along = outer(directions)
+    posterior.mean[:, :2] += apply(along, (prior.mean - posterior.mean)[:, :2])
+    lost = prior.covariance[:, :2, :2] - posterior.covariance[:, :2, :2]
+    posterior.covariance[:, :2, :2] += along @ lost @ along

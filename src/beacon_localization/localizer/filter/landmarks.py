@@ -72,7 +72,7 @@ class ActiveLandmarks:
 
     def blocks(self) -> dict[Hashable, Block]:
         """What the leader believes of every block that has ever been in the state."""
-        return self._retired | {name: self._state.marginal(name) for name in self._state.priors}
+        return {**self._retired, **self._state.blocks}
 
     def place(self, link: Link) -> slice:
         """The states of a landmark's place, which a hypothesis may set free."""

@@ -10,6 +10,9 @@ from ...estimation.gaussian import Array
 from ...estimation.model import Mixture
 from .reading import Reading
 
+LEAST_SHARE, MOST_SHARE = 1 / 20, 30.0
+"""How far a process noise may go from its default. Beyond that, it is no noise but a fault."""
+
 
 class ProcessNoise:
     """Recursive maximum likelihood for the noise terms that act through the state.
@@ -23,8 +26,6 @@ class ProcessNoise:
     """How much larger a probe's log sigma is: small, and yet far above rounding."""
     PRIOR_SIGMA = 1.2
     """Of θ. Robots differ from the defaults by a factor of about three."""
-    LIMITS = (math.log(1 / 20), math.log(30))
-    """How far θ may go from its default. Beyond that, it is no noise but a fault."""
     BATCH = 8
     """Readings for each step of θ, which spares most of the solves."""
     MAX_SCORE = 4.0
@@ -34,7 +35,16 @@ class ProcessNoise:
     PER_METRE, MAX_STEP = 2.0, 0.3
     """The most that θ moves for each metre driven, and at once. One spot says little of others."""
 
-    def __init__(self, defaults: Mapping[str, float], stored: Mapping[str, float]) -> None:
+    def __init__(
+        self,
+        defaults: Mapping[str, float],
+        stored: Mapping[str, float],
+        least: Mapping[str, float] = {},
+    ) -> None:
+        self._limits = (
+            np.log([least.get(term, LEAST_SHARE) for term in defaults]),
+            np.log(MOST_SHARE),
+        )
         self.terms = tuple(defaults)
         self._defaults = np.log([*defaults.values()])
         self._logs = np.log([stored.get(term, sigma) for term, sigma in defaults.items()])
@@ -67,7 +77,7 @@ class ProcessNoise:
         step = np.linalg.solve(self._information + self._prior, scores.sum(axis=0))
         reach, self._travel = min(self.PER_METRE * (travel - self._travel), self.MAX_STEP), travel
         moved = self._logs + step.clip(-reach, reach)
-        self._logs = self._defaults + np.clip(moved - self._defaults, *self.LIMITS)
+        self._logs = self._defaults + np.clip(moved - self._defaults, *self._limits)
         return True
 
 

@@ -73,6 +73,15 @@ class Reading(NamedTuple):
     """To the landmark. Noise is learned for each octave of it."""
     extra_covariance: Array | None = None
     """(members, m, m): noise that depends on the belief, such as what the tangent misses."""
+    blind: Array | None = None
+    """(members, 2): a direction in the map along which it must leave the position as it was. The
+    scan of a corridor seems to tell of it, since the walls' direction is a little off each time."""
+    evidence: tuple[Array, Array] | None = None
+    """Where the sensor weighs places against each other itself: for each member, the one that its
+    likelihood is taken against, and the log odds that are added."""
+    fit: float | None = None
+    """The share of a scan that lies on the map, and its `points`, for the report."""
+    points: Array | None = None
     unmatched: str = ""
     """Where the leader has no landmark for it and only rivals use it, the reason."""
 

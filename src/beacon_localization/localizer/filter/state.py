@@ -1,7 +1,7 @@
 """A bank of beliefs over named blocks of states, which enter and leave."""
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
 
 import numpy as np
 
@@ -9,6 +9,25 @@ from ...estimation.gaussian import Array, Gaussian
 from .blocks import Block
 
 POSE = slice(0, 3)
+
+
+class Marginals(Mapping[Hashable, Block]):
+    """What the first member believes of each block, worked out when asked for."""
+
+    def __init__(self, state: "State") -> None:
+        self._state = state
+
+    def __getitem__(self, name: Hashable) -> Block:
+        return self._state.marginal(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._state.priors
+
+    def __iter__(self) -> Iterator[Hashable]:
+        return iter(self._state.priors)
+
+    def __len__(self) -> int:
+        return len(self._state.priors)
 
 
 class State:
@@ -38,6 +57,10 @@ class State:
 
     def __getitem__(self, name: Hashable) -> slice:
         return self._slices[name]
+
+    @property
+    def blocks(self) -> Marginals:
+        return Marginals(self)
 
     def inputs(self, *names: Hashable) -> Array:
         """The indices of the pose and then of these blocks."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..estimate import Status
 from ..filter.filter import Filter
 from ..sensors.sensor import Sensor
 
@@ -23,6 +24,8 @@ class Assessment(NamedTuple):
     """There is cause for a search, though the pose may well be right."""
     weakened: bool
     """Some link is faulty or ignored."""
+    unsure: tuple[Status, str] | None = None
+    """Why the pose is not to be used, where no sensor suffices to bear it out."""
 
 
 class Monitor:
@@ -34,13 +37,15 @@ class Monitor:
     def assess(self, belief: Filter, sensors: Iterable[Sensor]) -> Assessment:
         contradicted = settled = weakened = False
         doubtful = self._stall_has_moved(belief)
+        unsure = None
         for agreement in (sensor.agreement(belief) for sensor in sensors):
             contradicted |= agreement.contradicts and not settled
+            unsure = unsure or (None if settled else agreement.unsure)
             settled |= agreement.suffices
             doubtful |= agreement.doubts
             weakened |= agreement.weakened
         relapsed = self._is_wary(belief) and (doubtful or self.contradicted)
-        return Assessment(contradicted or relapsed, doubtful, weakened)
+        return Assessment(contradicted or relapsed, doubtful, weakened, unsure)
 
     def note(self, confirms: bool, belief: Filter) -> None:
         """One event, such as a sighting or a whole scan, bears the pose out or contradicts it."""

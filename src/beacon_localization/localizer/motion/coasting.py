@@ -8,7 +8,8 @@ import numpy as np
 from ...estimation.gaussian import UNKNOWN_HEADING, Array
 from ...estimation.model import Model, Transition
 from ...geometry import Pose, rotation
-from ...models.constant_velocity import coasting_noise, constant_velocity
+from ...models.constant_velocity import TURN_RATE_SIGMA, coasting_noise, constant_velocity
+from ...models.differential_drive import SCRUB_RADIUS
 from ..filter.bank import Bank
 from ..filter.blocks import Block
 from .history import OdometryHistory
@@ -22,24 +23,28 @@ MAX_SECONDS = 10.0
 MOVING_SIGMAS = 1.5
 """A speed counts as travel only beyond this many of its sigmas, or noise would add up to a
 drive."""
-STATES, VELOCITY = slice(0, 5), slice(3, 5)
+STATES, VELOCITY = slice(0, 6), slice(3, 5)
 
 
 class Coasting(MotionModel):
     noise_terms = NOISE
-    kinematics = Block("velocity", (0.0, 0.0), (0.5, 0.5))
+    least_noise = 1 / 3  # Whatever drives steadily for long can still stop at once.
+    kinematics = Block("velocity", (0.0, 0.0, 0.0), (0.5, 0.5, TURN_RATE_SIGMA))
 
     def travel(self, step: Step, bank: Bank) -> float:
         mean, covariance = bank.state.belief
         speed, sigma = math.hypot(*mean[0, VELOCITY]), math.sqrt(covariance[0, 3, 3])
-        return max(speed - MOVING_SIGMAS * sigma, 0.0) * min(step.seconds, MAX_SECONDS)
+        turn_rate = abs(mean.item(0, 5)) - MOVING_SIGMAS * math.sqrt(covariance[0, 5, 5])
+        rate = max(speed - MOVING_SIGMAS * sigma, 0.0) + SCRUB_RADIUS * max(turn_rate, 0.0)
+        return rate * min(step.seconds, MAX_SECONDS)
 
     def transition(self, step: Step, bank: Bank) -> Transition:
         seconds = min(step.seconds, MAX_SECONDS)
-        noise = coasting_noise(seconds, bank.variances(("acceleration",))[:, 0])
-        still_known = UNKNOWN_HEADING - bank.state.belief.covariance[:, 2, 2]
-        noise[:, 2, 2] = np.clip(still_known, 0.0, noise[:, 2, 2])
-        return Transition(constant_velocity(seconds), STATES, STATES, noise)
+        turning = (
+            bank.state.belief.covariance.item(0, 2, 2) < UNKNOWN_HEADING
+        )  # Or it is so already.
+        noise = coasting_noise(seconds, bank.variances(("acceleration",))[:, 0], turning)
+        return Transition(constant_velocity(seconds, turning), STATES, STATES, noise)
 
     def between(self, spans: Spans, sigmas: Mapping[str, float]) -> tuple[Model, Array]:
         seconds, variance = np.minimum(spans.seconds, MAX_SECONDS), sigmas["acceleration"] ** 2
@@ -49,4 +54,6 @@ class Coasting(MotionModel):
         mean, covariance = (array[0] for array in bank.state.belief)
         to_base, spread = rotation(-mean[2]), np.eye(3)
         spread[:2, :2] = to_base @ covariance[VELOCITY, VELOCITY] @ to_base.T
-        return Pose(*(to_base @ mean[VELOCITY]).tolist()), spread
+        spread[2, 2] = covariance[5, 5]
+        forward, left = (to_base @ mean[VELOCITY]).tolist()
+        return Pose(forward, left, mean.item(5)), spread

@@ -25,6 +25,8 @@ ACCELERATION, MAX_SPEED_CHANGE = 2.0, 5.0
 """m/s² and m/s. What adds to the first over a gap in the messages, and its limit."""
 BUNCHED_STEPS, SAME_SPEED = 2.5, 0.3
 """In steps. Some drivers report two or three at once; two that are this alike are a new speed."""
+HANG_SECONDS, HANG_SPEED, HANG_TURN_RATE = 3.0, 2.0, 3.0
+"""s, m/s and rad/s. How long a driver may hang, and how fast the robot may go meanwhile."""
 
 
 class Step(NamedTuple):
@@ -38,6 +40,8 @@ class Step(NamedTuple):
     """What measured the turn, which picks the motion model: "steering", "gyro", or None."""
     odometry: Pose | None = None
     """The pose in the odom frame, as reported."""
+    caught_up: Pose | None = None
+    """A jump that ended a standstill. The robot may have gone so far while its odometry hung."""
 
     @property
     def moving_seconds(self) -> float:
@@ -59,13 +63,18 @@ class JumpFilter:
         self._last: tuple[float, Pose] | None = None
         self._sound: tuple[float, Pose] | None = None
         self._guessed = self._velocity = self._reported_velocity = Pose()
+        self._moved = -math.inf
+        self.caught_up: Pose | None = None
+        """The last step, where it was a jump out of a short, exact standstill."""
 
     def step(self, stamp: float, pose: Pose) -> tuple[Pose, bool]:
         """The step up to this pose, and whether it stands in for a jump."""
         last, self._last = self._last, (stamp, pose)
+        self.caught_up = None
         if last is None:
             return Pose(), False
         seconds, step = stamp - last[0], last[1].to(pose).wrapped()
+        hung, self._moved = stamp - self._moved, stamp if any(step) else self._moved
         before, self._reported_velocity = (
             self._reported_velocity,
             _scaled(step, 1.0 / max(seconds, 0.01)),
@@ -77,6 +86,10 @@ class JumpFilter:
         elif _continues(step, before, seconds, SAME_SPEED):
             self._velocity = self._reported_velocity
         else:
+            # A pose of zero is a restart.
+            if any(pose) and not any(before) and hung < HANG_SECONDS:
+                far, fast = math.hypot(*step[:2]) / hung, abs(step.yaw) / hung
+                self.caught_up = step if far < HANG_SPEED and fast < HANG_TURN_RATE else None
             step = _scaled(self._velocity, min(seconds, MAX_EXTRAPOLATION))
             self._guessed = self._guessed.then(step)
             return step, True

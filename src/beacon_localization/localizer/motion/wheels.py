@@ -25,6 +25,7 @@ class Wheels:
         self._jumps = JumpFilter()
         self._angles: WheelAngles | None = None
         self._pending = Pose()
+        self._caught_up: Pose | None = None
         self._yaw = 0.0
         self._stamp = self._stepped = -math.inf
 
@@ -37,6 +38,7 @@ class Wheels:
         self.pose = Pose(*event.pose) if isinstance(event, Odometry) else self._roll(event)
         step, jumped = self._jumps.step(event.stamp, self.pose)
         if jumped:
+            self._caught_up = self._jumps.caught_up
             self._log.count("wheels", "jump")
         self._pending = self._pending.then(step)
         self._yaw += step.yaw
@@ -49,10 +51,11 @@ class Wheels:
             return Step(event.stamp, 0.0, 0j, 0.0, "steering", self.pose)
         parked = abs(shift) < STILL_SPEED * seconds and abs(turn) < CREEP * seconds
         by_gyro = self.gyro.turn(event.stamp, seconds, self._yaw, parked)
+        caught_up, self._caught_up = self._caught_up, None
         if by_gyro is not None:
-            return Step(event.stamp, seconds, shift, by_gyro, "gyro", self.pose)
+            return Step(event.stamp, seconds, shift, by_gyro, "gyro", self.pose, caught_up)
         turn = 0.0 if parked and seconds < 1 else turn
-        return Step(event.stamp, seconds, shift, turn, "steering", self.pose)
+        return Step(event.stamp, seconds, shift, turn, "steering", self.pose, caught_up)
 
     def _roll(self, angles: WheelAngles) -> Pose:
         last, self._angles = self._angles or angles, angles

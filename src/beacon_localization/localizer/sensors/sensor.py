@@ -7,10 +7,13 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ...estimation.gaussian import Array, Gaussian
+from ...estimation.gaussian import Array, Gaussian, outer, separation
 from ...estimation.trilateration import Fix
 from ...events import Observation
+from ...geometry import Pose
+from ...grid import Grid
 from ...record import Calibration
+from ..estimate import Status
 from ..filter.blocks import Block, named_values, prior_block
 from ..filter.filter import Filter
 from ..filter.reading import Reading, SensorSpec
@@ -20,6 +23,8 @@ SUSPECT_READINGS = 8
 """A link that has been bad for this many readings is no passer-by, and is named."""
 CONTRADICTING_READINGS, RECENT_SECONDS = 3, 3.0
 """In a row, of every link heard within so many seconds. Fewer may be outliers."""
+HINT_ODDS = 8.0
+"""Log odds for the user's word: enough to settle a tie, and less than a clear misfit costs."""
 MAX_DISTANCE = 100.0
 """m. No camera or lidar on an indoor robot sees a landmark further off."""
 
@@ -40,6 +45,24 @@ class Agreement(NamedTuple):
     """They give cause for a search, though the pose may well be right."""
     weakened: bool = False
     """One of its links is faulty or ignored."""
+    unsure: tuple[Status, str] | None = None
+    """Why it cannot yet bear the pose out, though it does not contradict it."""
+
+
+class Anchor(NamedTuple):
+    """Where one sensor and the wheels are all there is, nothing tells whose place and stamps are
+    right. This is the base as that sensor has it, from the base as the wheels have it.
+    """
+
+    lag: float = 0.0
+    shift: Pose = Pose()
+    sigma: float = 0.0
+    """m. The error of what it measures against, which it cannot see."""
+    lag_sigma: float = 0.0
+
+    def variance(self, moved: Array) -> Array:
+        """For poses that it has `moved` (..., 3): the wheels' base is two sigmas away."""
+        return outer(moved / 2) + np.diag([self.sigma**2, self.sigma**2, 0.0])
 
 
 class Sensor(ABC):
@@ -80,10 +103,12 @@ class Sensor(ABC):
         """The poses that would explain the latest events: for the first fix, and when lost."""
         return []
 
-    def turned_poses(self, belief: Filter, most: float) -> list[Gaussian] | None:
-        """Those near the leader's place that would, turned by up to `most`. None if it can't
-        say."""
-        return None
+    def judge(self, pose: Gaussian, belief: Filter) -> float:
+        """The log odds that the latest events give a pose of the user's, against the leader."""
+        return max((-separation(pose, own) / 2 for own in self.poses(belief)), default=0.0)
+
+    def hinted(self, belief: Filter) -> None:  # noqa: B027
+        """The filter has taken up a pose of the user's."""
 
     def snapshot(self, belief: Filter, yaw: float | None) -> Fix | None:
         """The position from the latest events alone, for the trilateration estimator."""
@@ -116,6 +141,10 @@ class Sensor(ABC):
             and (record.bad_for >= SUSPECT_READINGS or link == belief.bank.leader.doubted)
         ]
 
+    def anchor(self, blocks: Mapping[Hashable, Block]) -> Anchor | None:
+        """Asked only where no sensor with a true clock is in use. `blocks` are what is learned."""
+        return None
+
     def residual(self, reading: Reading, error: Array) -> Array:
         """A reading's error, as the user is shown it."""
         return error
@@ -126,6 +155,9 @@ class Sensor(ABC):
 
     def recalibrate(self, calibration: Calibration, belief: Filter) -> None:  # noqa: B027
         """Another record has been published while running."""
+
+    def set_map(self, grid: Grid) -> None:  # noqa: B027
+        """Another map has been published while running."""
 
     def record(self, calibration: Calibration, blocks: Mapping[Hashable, Block]) -> Calibration:
         """`calibration`, with what `blocks` know of this sensor. Its own block is among them."""

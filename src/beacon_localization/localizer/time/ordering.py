@@ -10,6 +10,9 @@ from ..motion.odometry import MIN_STEP_SECONDS, Step
 
 WHEELS_TIMEOUT = 1.2
 """s. Once events have waited so long for the odometry, the filter goes on without it."""
+IN_STEP = 5
+"""After so many steps in a row that were each followed by an event of the same stamp, one driver is
+sending both, and a step waits for its event."""
 
 
 class Sensed(NamedTuple):
@@ -42,8 +45,26 @@ class EventQueue:
         self.now = -math.inf
         self._waiting: list[Sensed] = []
         self._coasting = False
+        self._last: Step | None = None
+        self._followed, self._held = 0, False
 
     def add(self, item: Step | Sensed) -> Iterator[Cycle]:
+        last, held = self._last, self._held
+        self._last, self._held = item if isinstance(item, Step) else None, False
+        if last:
+            follows = isinstance(item, Sensed) and item.stamp == last.stamp
+            self._followed = self._followed + 1 if follows else 0
+            if held and follows:
+                yield from self._add(item)
+                item = last
+            elif held:
+                yield from self._add(last)
+        if self._last and self._followed >= IN_STEP:
+            self._held = True
+        else:
+            yield from self._add(item)
+
+    def _add(self, item: Step | Sensed) -> Iterator[Cycle]:
         if isinstance(item, Step):
             if item.stamp > self.now:  # Or else the filter has gone on without it.
                 if self._coasting:  # The motion over the gap has been estimated already.

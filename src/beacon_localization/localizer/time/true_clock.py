@@ -5,16 +5,17 @@ Most robots have no such lead, so two cases are weighed: none at all, or the one
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 
 import numpy as np
 
-from ...estimation.gaussian import Array
+from ...estimation.gaussian import Array, outer
 from ...geometry import Pose
 from ..filter.blocks import Block
 from ..filter.filter import Filter
 from ..filter.reading import SensorSpec
 from ..motion.history import VELOCITY_SECONDS
+from ..sensors.sensor import Anchor, Sensor
 
 ODDS_OF_NONE = 3.0
 """Three in four robots stamp their odometry rightly."""
@@ -35,12 +36,24 @@ def odometry_lead(sensors: Iterable[SensorSpec], blocks: Mapping[Hashable, Block
     return offset if abs(offset) > SURE_SIGMAS * sigma + LEAST_LEAD else 0.0
 
 
-def on_true_clock(belief: Filter, sensors: Iterable[SensorSpec]) -> tuple[Pose, Array]:
+def anchor_of(sensors: Collection[Sensor], blocks: Mapping[Hashable, Block]) -> Anchor:
+    if any(sensor.spec.true_clock and sensor.spec.name in blocks for sensor in sensors):
+        return Anchor(odometry_lead((sensor.spec for sensor in sensors), blocks))
+    return next(filter(None, (sensor.anchor(blocks) for sensor in sensors)), Anchor())
+
+
+def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Array]:
     bank, state, history, stamp = belief.bank, belief.state, belief.history, belief.now
-    clocks = {state[s.name].start: s for s in sensors if s.true_clock and s.name in state}
+    specs = [sensor.spec for sensor in sensors]
+    clocks = {state[s.name].start: s for s in specs if s.true_clock and s.name in state}
     if not clocks:
         mean, covariance = bank.merged(state.inputs())
-        return Pose(*mean.tolist()), covariance
+        anchor, start = anchor_of(sensors, state.blocks), Pose(*mean.tolist())
+        anchored = start.then(history.since(stamp - anchor.lag)).then(anchor.shift)
+        if anchor.lag_sigma and belief.coasting:  # With wheels, the state has this doubt in it.
+            rates = Pose(yaw=start.yaw).then(belief.velocity()[0]) - np.array([0, 0, start.yaw])
+            covariance = covariance + outer(anchor.lag_sigma * rates)
+        return anchored, covariance + anchor.variance(anchored - mean)
     _, index = min((state.belief.covariance.item(0, k, k), k) for k in clocks)
     mean, covariance = bank.merged(np.array([0, 1, 2, index]))
     (x, y, yaw, offset), (*ties, variance) = mean.tolist(), covariance[3].tolist()

@@ -1,0 +1,1 @@
+"""Lidar returns, matched to an occupancy map or to the site's typed walls."""

@@ -1,1 +1,0 @@
-"""A lidar's segments, matched to the site's walls."""
