@@ -35,7 +35,7 @@ SCANNER = SensorSpec(
     outliers=OutlierModel.symmetric(3, 100.0),  # In sigmas: a match in a wrong place.
     also_stored=MOUNT | {"scale": Parameter(1.0, 0.005), "sweep": Parameter(0.0, 0.2)},
     noise_terms={"slow_scan": 1.0},  # In sigmas: the map's own errors are as large as the rest.
-    least_noise=0.05,
+    least_noise=0.25,
     usual_delay=0.7,
     blameable=False,
 )
@@ -44,7 +44,8 @@ MAP_ERROR_LENGTH = 1.0
 RAGGED = (0.012, 0.04)
 """Shares of the best direction's information. A bare wall's ragged cells seem to give up to the
 first along it, and give none. From the second on, it all counts."""
-ZERO, UNIT = np.zeros(3), np.eye(3)
+ZERO, WHITE = np.zeros(3), 0.2 * np.eye(3)
+"""In a match's variances. Most of its error is the map's, and repeats from scan to scan."""
 
 
 class Returns(NamedTuple):
@@ -80,7 +81,7 @@ def scan_reading(
         spec,
         ScannerPose(found.poses[rows], root[rows], bias[rows], -returns.mount.yaw),
         ZERO,
-        UNIT,
+        WHITE,
         returns.lidar,
         block,
         SlowBlock(("slow", block.name), ("slow_scan",) * 3, MAP_ERROR_LENGTH),
