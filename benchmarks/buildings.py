@@ -205,21 +205,21 @@ def cut_short(drive: Drive) -> Drive:
     return replace(drive, ranges=np.where(drive.ranges < 3.5, drive.ranges, np.inf))
 
 
-def clutter(name: str, **options) -> dict[str, float]:
-    drive = cluttered(from_reference(building(name)), **options)
+def clutter(name: str, scans=None) -> dict[str, float]:
+    drive = cluttered(from_reference(building(name)).part(slice(scans)))
     return figures(drive, localize(drive, hinted=True)[1])
 
 
-def short(name: str) -> dict[str, float]:
-    drive = cut_short(from_reference(building(name)))
+def short(name: str, scans=None) -> dict[str, float]:
+    drive = cut_short(from_reference(building(name)).part(slice(scans)))
     return figures(drive, localize(drive, hinted=True)[1])
 
 
-def hung(name: str) -> dict[str, float]:
+def hung(name: str, scans=None) -> dict[str, float]:
     """The odometry stands still for four scans of every forty, and then catches up."""
-    drive = building(name)
-    scans = np.arange(len(drive.stamps))
-    drive = replace(drive, odometry=drive.odometry[scans - scans % 40 * (scans % 40 <= 4)])
+    drive = building(name).part(slice(scans))
+    rows = np.arange(len(drive.stamps))
+    drive = replace(drive, odometry=drive.odometry[rows - rows % 40 * (rows % 40 <= 4)])
     return figures(drive, localize(drive)[1])
 
 

@@ -70,7 +70,7 @@ class Site(Shared):
 
     def span(self) -> float:
         """From corner to corner. One that is yet to be surveyed is taken to be large."""
-        points = self.points()
+        points = np.nan_to_num(self.points())
         return float(np.hypot(*np.ptp(points, axis=0))) if len(points) else 100.0
 
     def moved(self, pose: Pose) -> Site:

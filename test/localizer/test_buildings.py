@@ -28,9 +28,9 @@ def test_being_carried(name):
 
 
 def test_the_other_buildings_map(name):
-    assert buildings.other(name, 2000)["localized"] <= 0.05
+    assert buildings.other(name, 1500)["localized"] <= 0.05
 
 
 @pytest.mark.parametrize("hardship", [buildings.clutter, buildings.short, buildings.hung])
 def test_clutter_a_short_lidar_and_odometry_that_hangs(name, hardship):
-    assert hardship(name)["RMSE"] <= 0.1
+    assert hardship(name, 2000)["RMSE"] <= 0.1

@@ -127,3 +127,20 @@ def test_the_tags_in_real_photos_are_found():
             )
             >= count
         )
+
+
+def test_a_rectified_image_of_a_distorted_lens():
+    stage = MarkerStage(
+        MarkerSettings(image_topic="image_rect", marker_size=0.2), Site(), FrameTree()
+    )
+    raw, projection = MATRIX * [[1.13], [1.13], [1]], np.c_[MATRIX, np.zeros(3)]
+    lens = {"k": raw.ravel(), "d": (-0.3, 0.1), "p": projection.ravel()}
+    stage.add_camera_info(Fields(distortion_model="plumb_bob", width=640, height=480, **lens))
+    header = Fields(stamp=Fields(sec=1, nanosec=0), frame_id="camera_optical")
+    (seen,) = stage.detect(Fields(header=header, **encoded(picture((0.3, 0, 1)), "mono8")), 1.0)
+    assert seen.position == pytest.approx((0.3, 0.0, 1.0), abs=0.012)
+
+
+def test_a_calibration_for_another_image_size_is_refused():
+    with pytest.raises(InputError, match="another image size"):
+        detect(encoded(picture((0, 0, 1)), "mono8"), k=MATRIX * [[2], [2], [1]])

@@ -57,6 +57,7 @@ def calibrate(
         )
         common.print_notices(playback.bag)
         localizer = playback.stage.localizer
+        common.require_agreement(playback)
         if not localizer.has_driven:
             raise InputError(
                 f"{source}: the robot hardly moves, so nothing can be learned; drive a lap"

@@ -62,8 +62,10 @@ def check(
             mapped = {k: role for k, role in playback.inputs.items() if role in ("scan", "map")}
             if place.map is NO_MAP and "map" not in playback.inputs.values():
                 place, mapped = Site(), {}
-            elif place.map:
-                advice += _belonging(playback, _play(playback, advice))
+            else:
+                estimates = _play(playback, advice)
+                faults = playback.stage.localizer.faults()
+                advice += faults or (_belonging(playback, estimates) if place.map else [])
             playback = Playback(source, place, parameters, stored, namespace, surveying=True)
             _play(playback, advice)
         advice += [
@@ -109,7 +111,10 @@ def _belonging(playback: Playback, estimates: list[Estimate]) -> Iterator[str]:
     share, fit = np.mean([estimate.localized for estimate in estimates]), float(np.median(fits))
     figures = f"localized {share:.0%} of the time, with {fit:.0%} of a typical scan on the map"
     if share < BELONGING and ("map" in stage.localizer.suspects() or fit < GOOD_FIT):
-        yield f"the bag does not belong to this map: {figures}; is it of another floor or building?"
+        yield (
+            f"the bag does not belong to this map: {figures}; "
+            "is it of another floor, or is its resolution or negate wrong?"
+        )
     elif share < BELONGING:
         yield f"the scans fit the map, but not in one place alone: {figures}; drive further"
     else:

@@ -113,6 +113,16 @@ def play(playback: Playback) -> None:
         )
 
 
+def require_agreement(playback: Playback) -> None:
+    """A fit to inputs that contradict each other would be stored as if it were true."""
+    if causes := playback.stage.log.standing("audit"):
+        raise InputError(f"nothing is written, since the inputs disagree: {'; '.join(causes)}")
+    journal = playback.stage.localizer.journal
+    sure = [estimate.localized for estimate in journal.estimates if estimate] if journal else []
+    if playback.stage.site.map and 2 * sum(sure) < len(sure):
+        raise InputError("nothing is written, since the robot was mostly not localized in this map")
+
+
 def print_notices(bag: Bag) -> None:
     """What could not be read."""
     for notice in bag.notices:

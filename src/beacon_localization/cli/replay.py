@@ -135,5 +135,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     for name, error in summary.get("error", {}).items():
         heading = f", {math.degrees(error['heading_rmse']):.2f}°" if error["heading_rmse"] else ""
         print(f"{name} RMSE: {error['position_rmse']:.3f} m{heading}")
+    if "error" in summary and summary["localized_share"] < 0.99:
+        print("  these errors include the poses that were not localized")
     for text in (*summary["findings"], *summary["notices"]):
         print(f"- {text}")

@@ -16,7 +16,7 @@ from ..files.calibration_file import write_calibration
 from ..files.documents import naming
 from ..files.map_file import read_map
 from ..files.outputs import CALIBRATION, SITE, check_outputs
-from ..files.site_file import read_site, write_site
+from ..files.site_file import read_known, read_site, write_site
 from ..geometry import Pose, fit_rigid
 from ..perception.walls import walls_of
 from ..pipeline.playback import Playback
@@ -53,7 +53,7 @@ def survey(
     parameters = common.load_parameters(params, namespace)
     markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
     given, grid = (
-        read_site(known) if known else Site(),
+        read_known(known) if known else Site(),
         read_map(map_file, True) if map_file else None,
     )
     with Bag(bag, msg or ()) as source:
@@ -62,16 +62,25 @@ def survey(
             replace(parameters, markers=markers),
         )
         playback = Playback(source, given, parameters, stored, namespace, surveying=True)
+        if not any(row.landmarks for row in playback.used):
+            raise InputError(
+                f"{bag}: there are no ranges or sightings to survey; 'beaconloc check' says what "
+                "to set. A lidar alone needs no survey: give its map, with --map or map:="
+            )
         common.play(playback)
     localizer = max(
         playback.stage.passes, key=lambda one: len(one.journal.steps) if one.journal else 0
     )
-    heights = {name: mark.position[2] for name, mark in given.beacons.items()}
+    heights = {k: z for k, mark in given.beacons.items() if math.isfinite(z := mark.position[2])}
     with naming(bag):
         found = Surveyor(localizer, heights | ({} if height is None else {"*": height})).solve()
         site = _with_known_names(
             found.site, given, markers.marker_size if "lens" in playback.inputs.values() else None
         )
+        with Bag(bag, msg or ()) as source:
+            trial = Playback(source, site, parameters, found.calibration, namespace)
+            common.play(trial)
+        common.require_agreement(trial)
         if grid:
             matched = match(site.walls, grid)
             frame, remark = (
@@ -114,9 +123,10 @@ def _pinned(site: Site, given: Site) -> tuple[Pose, str]:
             (found[name].position[:2], typed[name].position[:2])
             for found, typed in ((site.beacons, given.beacons), (site.markers, given.markers))
             for name in found.keys() & typed.keys()
+            if math.isfinite(typed[name].position[0])
         ]
     )
-    if given.is_unknown:
+    if not np.isfinite(given.points()).any():
         return Pose(), "the pose at the start of the drive"
     if len(pairs) < 2 or np.ptp(pairs[:, 1], axis=0).max() < 0.5:
         raise InputError(

@@ -27,6 +27,8 @@ def read_map(path: Path | str, unseen_is_unknown: bool = False) -> Grid:
         top = mapping(parse(read_text(Path(path))))
         if not (isinstance(origin := top.get("origin"), list) and len(origin) == 3):
             raise InputError(KEYS)
+        if "resolution" not in top:
+            raise InputError(KEYS)
         if (mode := str(top.get("mode", MODES[0])).lower()) not in MODES:
             raise InputError(unknown_name("mode", mode, MODES))
         values = _cell_values(

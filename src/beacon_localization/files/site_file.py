@@ -31,12 +31,18 @@ def read_site(path: Path | str) -> Site:
         return _parse_site(read_text(Path(path)))
 
 
-def _parse_site(text: str) -> Site:
+def read_known(path: Path) -> Site:
+    """What is known before a survey. A height or a position that is left out is NaN."""
+    with naming(path):
+        return _parse_site(read_text(path), math.nan)
+
+
+def _parse_site(text: str, unknown: float = 0.0) -> Site:
     top = document(text, ("beacons", "markers", "walls", "targets"))
     with naming("beacons"):
-        beacons = _landmarks(top.get("beacons"), ("position", "sigma"))
+        beacons = _landmarks(top.get("beacons"), ("position", "sigma"), unknown)
     with naming("markers"):
-        markers = _landmarks(top.get("markers"), ("position", "sigma", "facing", "size"))
+        markers = _landmarks(top.get("markers"), ("position", "sigma", "facing", "size"), unknown)
         for name in markers:
             if id_value(name) is None:
                 raise InputError(f"'{name}' must be the marker's number")
@@ -86,7 +92,7 @@ def _entry(mark: Landmark) -> dict[str, object]:
     }
 
 
-def _landmarks(section: Any, keys: tuple[str, ...]) -> dict[str, Landmark]:
+def _landmarks(section: Any, keys: tuple[str, ...], unknown: float) -> dict[str, Landmark]:
     entries, marks, values = mapping(section), {}, dict[int | None, str]()
     if len(entries) > MAX_LANDMARKS:
         raise InputError(f"there are {len(entries)}; the limit is {MAX_LANDMARKS}")
@@ -103,7 +109,9 @@ def _landmarks(section: Any, keys: tuple[str, ...]) -> dict[str, Landmark]:
             own = mapping(entry, keys)
             facing, size = own.get("facing"), own.get("size")
             marks[name] = Landmark(
-                _point(own.get("position"), "position"),
+                (unknown,) * 3
+                if unknown and "position" not in own
+                else _point(own.get("position"), "position", unknown),
                 number(own.get("sigma", SURVEY_SIGMA), "sigma", 1e-4, 100.0),
                 None
                 if facing is None
@@ -113,11 +121,11 @@ def _landmarks(section: Any, keys: tuple[str, ...]) -> dict[str, Landmark]:
     return marks
 
 
-def _point(value: Any, name: str) -> tuple[float, float, float]:
+def _point(value: Any, name: str, height: float = 0.0) -> tuple[float, float, float]:
     if not isinstance(value, list) or len(value) not in (2, 3):
         comma = "; decimals take a point" if isinstance(value, list) and len(value) > 3 else ""
         raise InputError(f"{name} must be [x, y, z] or [x, y] in metres, not {value!r:.60}{comma}")
-    x, y, z = (number(entry, name) for entry in [*value, 0][:3])
+    x, y, z = [*(number(entry, name) for entry in value), height][:3]
     return x, y, z
 
 

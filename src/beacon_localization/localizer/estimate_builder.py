@@ -27,6 +27,7 @@ KNOWN_HEADING = 0.3**2
 class EstimateBuilder:
     def __init__(self, settings: LocalizationSettings) -> None:
         self._settings, self._localized = settings, False
+        self.was_localized = False
 
     def build(
         self,
@@ -37,7 +38,7 @@ class EstimateBuilder:
     ) -> Estimate:
         settings, stamp = self._settings, belief.now
         pose, covariance = on_true_clock(belief, sensors)
-        status, reason = self._status(belief, covariance, odometry is not None)
+        status, reason = self._status(belief, covariance, not belief.coasting)
         if unsure and (status not in (Status.LOST, Status.AMBIGUOUS) or unsure[0] is Status.LOST):
             status, reason = unsure
         if settings.estimator == "trilateration":
@@ -55,6 +56,7 @@ class EstimateBuilder:
             and position_sigma(covariance) < margin * settings.max_position_sigma
             and math.sqrt(covariance[2, 2]) < margin * settings.max_heading_sigma
         )
+        self.was_localized |= self._localized
         return Estimate(
             stamp, pose.wrapped(), covariance, status, reason, self._localized, odometry
         )

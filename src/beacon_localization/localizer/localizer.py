@@ -87,7 +87,7 @@ class Localizer:
                 # The last cycle is assessed only now, when its late events are in too.
                 if assessment := tracker.assess():
                     tracker.recover(assessment, step)
-                tracker.predict(step)
+                step = tracker.predict(step)
             for sensed in events:
                 tracker.update(sensed)
             if step and step.stamp > self._reported:  # A rewind repeats steps.
@@ -148,8 +148,11 @@ class Localizer:
 
     def suspects(self) -> list[str]:
         """What keeps disagreeing with the rest, such as "beacon 3"."""
-        belief = self.tracker.filter
-        return sorted(name for sensor in self.tracker.sensors for name in sensor.suspects(belief))
+        return self.tracker.suspects()
+
+    def faults(self) -> list[str]:
+        """The likely causes of that, each with its remedy."""
+        return self.log.standing("audit") + self.log.standing("doubt")
 
     def circles(self) -> list[tuple[float, float, float]]:
         """x, y and radius of each circle that the latest readings put the robot on."""

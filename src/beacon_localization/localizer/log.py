@@ -1,7 +1,7 @@
 """What the localizer has to tell its user."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from ..shared import Shared
 
@@ -15,6 +15,7 @@ class Log(Shared):
         """By input, and by what became of the reading: "used", or why not."""
         self.notices: list[str] = []
         self._said: dict[str, set[Hashable]] = defaultdict(set)
+        self._standing: dict[str, list[str]] = {}
 
     def count(self, source: str, outcome: str) -> None:
         self.counts[source, outcome] += 1
@@ -25,6 +26,18 @@ class Log(Shared):
         if (key or text) not in said and len(said) < MAX_NOTICES:
             said.add(key or text)
             self.notices.append(text)
+
+    def stand(self, kind: str, texts: Iterable[str]) -> None:
+        """Say what holds now. Earlier notices of this kind are withdrawn."""
+        before, self._standing[kind] = self.standing(kind), list(texts)
+        if before == self._standing[kind]:
+            return
+        self.notices[:] = [text for text in self.notices if text not in before] + self._standing[
+            kind
+        ]
+
+    def standing(self, kind: str) -> list[str]:
+        return self._standing.get(kind, [])
 
     def by_source(self) -> dict[str, dict[str, int]]:
         table: dict[str, dict[str, int]] = {}

@@ -5,15 +5,20 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+import numpy as np
+
 from ..estimation.gaussian import Gaussian
+from ..geometry import Pose
 from ..record import Calibration
 from ..settings import LocalizationSettings
-from .estimate import Estimate
+from .estimate import LOST_VARIANCE, Estimate
 from .estimate_builder import EstimateBuilder
 from .filter.bank import Hypothesis
 from .filter.blocks import Block, named_values
 from .filter.filter import CALIBRATING_TRAVEL, Filter
 from .filter.reading import Reading
+from .integrity.audit import Audit, Verdict
+from .integrity.frozen import FrozenLinks
 from .integrity.hints import take_hint
 from .integrity.monitor import Assessment, Monitor
 from .integrity.recovery import Recovery
@@ -26,6 +31,11 @@ from .time.ordering import Sensed
 
 REVIEW_SECONDS = 0.09
 """s between assessments: every other step of 20 Hz odometry, which halves their cost."""
+MOST_LAG = 0.4
+"""s. A larger time offset may itself have been learned from a fault."""
+AFTER_A_FAULT = np.diag([0.3, 0.3, 0.3]) ** 2
+"""m² and rad². How far faulty wheels or a faulty gyro may have pulled the pose from the other
+sensors."""
 
 
 class Tracker:
@@ -41,6 +51,9 @@ class Tracker:
         self.filter, self.sensors, self.calibration = belief, sensors, calibration
         self._journal, self._log = journal, log
         self._monitor, self._recovery = Monitor(), Recovery()
+        self.audit, self._frozen = Audit(settings.wheel_separation), FrozenLinks()
+        self._obeyed = Verdict()
+        self._rolling = 0.0
         self._builder = EstimateBuilder(settings)
         self._reviewed, self._rolled = -math.inf, 0.0
         self._assessment: Assessment | None = None
@@ -58,10 +71,28 @@ class Tracker:
             sensor.hinted(self.filter)
         self._assessment = None
 
-    def predict(self, step: Step) -> None:
+    def predict(self, step: Step) -> Step:
+        """Returns the step as it was used, without what is not trusted in it."""
+        self.audit.window.add(step, self.filter.bank.leader.stalled)
+        self._rolling += step.travel
+        dropped = self._obeyed.dropped
         if step.source:
-            self._log.count("wheels", "used")
+            self._log.count("wheels", "distrusted" if "wheels" in dropped else "used")
+        if "imu" in dropped and step.wheel_turn is not None:
+            step = step._replace(turn=step.wheel_turn, source="steering")
+        if "wheels" in dropped and not (step.source == "gyro" and self._obeyed.turn_only):
+            step = Step(step.stamp, step.seconds, odometry=step.odometry)
         self.filter.predict(step)
+        return step
+
+    @property
+    def trusted(self) -> list[Sensor]:
+        return [own for own in self.sensors if own.spec.witness not in self._obeyed.dropped]
+
+    def suspects(self) -> list[str]:
+        """While a whole input is in doubt, single landmarks only seem to be at fault."""
+        own = [name for sensor in self.sensors for name in sensor.suspects(self.filter)]
+        return sorted(self._obeyed.suspects or own)
 
     def update(self, sensed: Sensed) -> None:
         belief, sensor, event = self.filter, self.sensors[sensed.sensor], sensed.event
@@ -69,14 +100,21 @@ class Tracker:
             if self._journal is not None:
                 self._journal.unplaced.append(event)
             return
+        link, stream = (sensor.spec.name, sensed.link_id), sensor.spec.stream
+        if self._frozen.is_stale(link, sensor.fingerprint(event), self._rolling, event.stamp):
+            self._log.count(stream, "frozen")
+            return
         sensor.remember(event, belief)
+        if sensor.spec.witness in self._obeyed.dropped:
+            self._log.count(stream, "distrusted")
+            return
         if not belief.started and (poses := sensor.poses(belief)):
             belief.start(poses)
         used = [self._fuse(reading, sensor) for reading in sensor.readings(event, belief)]
         if belief.started and (confirms := sensor.confirms(event, used, belief)) is not None:
             self._monitor.note(confirms, belief)
             if self._monitor.contradicted and self._monitor.may_be_carried(belief):
-                self._recovery.search(belief, self.sensors)
+                self._recovery.search(belief, self.trusted)
 
     def assess(self) -> Assessment | None:
         """Let the likeliest hypothesis lead, and judge it. None where that is not yet due."""
@@ -86,7 +124,11 @@ class Tracker:
         self._reviewed = belief.now
         if winner := belief.elect():
             self._announce(before, winner)
-        self._assessment = assessment = self._monitor.assess(belief, self.sensors)
+        if self.audit.is_due(belief.now):
+            self._cross_check()
+        if self.audit.verdict != self._obeyed:
+            self._obey(self.audit.verdict)
+        self._assessment = assessment = self._monitor.assess(belief, self.trusted, self._obeyed)
         belief.set_lost(assessment.lost)
         return assessment
 
@@ -96,8 +138,8 @@ class Tracker:
         rolling, self._rolled = bool(step.source) and belief.rolled > self._rolled, belief.rolled
         watch_wheels(belief, rolling, weakened)
         if lost or doubtful:
-            self._recovery.search(belief, self.sensors)
-        for sensor in self.sensors:
+            self._recovery.search(belief, self.trusted)
+        for sensor in self.trusted:
             # A parked robot's shift is not to be blamed on a landmark.
             if lost or rolling or not (doubtful and sensor.spec.landmark):
                 sensor.review(belief)
@@ -107,8 +149,10 @@ class Tracker:
         belief, journal = self.filter, self._journal
         estimate, slips = None, belief.take_slips()
         if belief.started:
-            unsure = (self._assessment or self._monitor.assess(belief, self.sensors)).unsure
-            estimate = self._builder.build(belief, self.sensors, step.odometry, unsure)
+            unsure = (
+                self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
+            ).unsure
+            estimate = self._builder.build(belief, self.trusted, step.odometry, unsure)
         for _ in slips:
             self._log.count("wheels", "slipping")
         if journal is not None:
@@ -147,6 +191,44 @@ class Tracker:
         self._log.counts = counts
         del journal.entries[entries:], journal.unplaced[unplaced:]
 
+    def _cross_check(self) -> None:
+        belief, audit = self.filter, self.audit
+        pose = Pose(*belief.state.belief.mean[0, :3].tolist())
+        found = [own for s in self.sensors for own in self._frozen.testify(s.spec, belief.now)]
+        if window := audit.window.drive(max(audit.moved_at, belief.slipped), pose):
+            drive, by_gyro = window
+            found += by_gyro
+            for sensor in self.sensors:
+                if sensor.witness:
+                    offset = belief.time_offset(sensor.spec)
+                    found += sensor.witness.testify(drive, min(max(offset, -MOST_LAG), MOST_LAG))
+        audit.hear(found, belief.now)
+
+    def _obey(self, verdict: Verdict) -> None:
+        """What a faulty input has taught the filter goes with it."""
+        belief, before, self._obeyed = self.filter, self._obeyed, verdict
+        self._log.stand("audit", verdict.causes)
+        self._stand_by_doubt()
+        if "wheels" in before.dropped - verdict.dropped:
+            self.audit.window.clear()
+        if verdict.spoiling - before.spoiling or (before.undecided and not verdict.undecided):
+            mean, covariance = (array[0] for array in belief.bank.poses())
+            poses = next(filter(None, (own.poses(belief) for own in self.trusted)), None)
+            placing = any(own.spec.witness in verdict.spoiling for own in self.sensors)
+            covariance = covariance + (LOST_VARIANCE if placing else AFTER_A_FAULT)
+            belief.forget(poses or [Gaussian(mean, covariance)])
+            self._monitor.reset()
+
+    def _stand_by_doubt(self) -> None:
+        link, texts = self.filter.bank.leader.doubted, []
+        if link and not self._obeyed.suspects:
+            spec = next(s.spec for s in self.sensors if s.spec.name == link[0])
+            texts.append(
+                f"{spec.label(link)} disagrees with the others, and is not trusted; "
+                "check its position in the site, and its line of sight"
+            )
+        self._log.stand("doubt", texts)
+
     def _fuse(self, reading: Reading, sensor: Sensor) -> bool:
         """True where the leader found it sound."""
         belief, innovation = self.filter, None
@@ -173,15 +255,12 @@ class Tracker:
         log, now = self._log, self.filter.now
         if leader.relocated:
             self._monitor.reset(found=now)
+            self.audit.excuse(now)
             log.count("pose", "found again")
             text = f"the robot was lost, and was found again at t = {now:.1f} s"
-            log.notice("found", text, key=str(now // 5))
+            if self._builder.was_localized:
+                log.notice("found", text, key=str(now // 5))
         if leader.stalled and not before.stalled:
             log.count("wheels", "slipping")
-        if leader.doubted and leader.doubted != before.doubted:
-            spec = next(s.spec for s in self.sensors if s.spec.name == leader.doubted[0])
-            log.notice(
-                "doubt",
-                f"{spec.label(leader.doubted)} disagrees with the others, and is not trusted; "
-                "check its position in the site, and its line of sight",
-            )
+        if leader.doubted != before.doubted:
+            self._stand_by_doubt()

@@ -16,6 +16,8 @@ ENCODINGS = {  # Bytes a pixel, and the byte that shows brightness best.
     **dict.fromkeys(("yuv422", "uyvy", "mono16"), (2, 1)),
     **dict.fromkeys(("yuv422_yuy2", "yuyv"), (2, 0)),
 }
+OFF_CENTRE = 0.15
+"""Share of the image. No lens is mounted further off the middle of its sensor."""
 
 
 def decode(data: Array, name: str) -> Array:
@@ -50,7 +52,8 @@ def grey_image(message: Message) -> Array:
     return np.ascontiguousarray(rows[:, byte : width * size : size])
 
 
-def lens_of(info: Message) -> Lens:
+def lens_of(info: Message, rectified: bool = False) -> Lens:
+    """A rectified image has no distortion left, and the projection matrix for its own."""
     matrix, distortion = np.reshape(info.k, (3, 3)), np.array(info.d, dtype=float)
     if not (
         np.isfinite([*matrix.ravel(), *distortion]).all() and min(matrix[0, 0], matrix[1, 1]) > 0
@@ -59,6 +62,23 @@ def lens_of(info: Message) -> Lens:
             "the camera is not calibrated: its CameraInfo has no focal length. Run "
             "camera_calibration, and give the result to the camera's driver"
         )
+    width, height = info.width or 2 * matrix[0, 2], info.height or 2 * matrix[1, 2]
+    if (
+        max(
+            abs(matrix[0, 2] - width / 2) - OFF_CENTRE * width,
+            abs(matrix[1, 2] - height / 2) - OFF_CENTRE * height,
+        )
+        > 0
+    ):
+        raise InputError(
+            f"the camera's calibration has its centre at {matrix[0, 2]:.0f}, "
+            f"{matrix[1, 2]:.0f}, so "
+            f"it is for another image size than {info.width} × {info.height}; calibrate at this "
+            "size"
+        )
+    if rectified:
+        projection = np.reshape(info.p, (3, 4))[:, :3]
+        return Lens(projection if projection[0, 0] > 0 else matrix, np.zeros(14))
     fisheye = info.distortion_model in ("equidistant", "fisheye")
     size = 4 if fisheye else 14
     return Lens(matrix, np.append(distortion, np.zeros(size))[:size], fisheye)

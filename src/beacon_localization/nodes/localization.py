@@ -1,6 +1,7 @@
 """Fuses ranges, wheels, markers and the lidar into a pose in the map."""
 
 import math
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,7 +40,8 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._broadcaster = Broadcaster(self, stage) if settings.publish_tf else None
         self._alternatives: dict[str, dict[str, Any]] = {}
         """For each input that is expected, its subscriptions by topic."""
-        self._published, self._noticed, self._said = -math.inf, 0, ""
+        self._published, self._said = -math.inf, ""
+        self._noticed: dict[str, str] = {}
         self._searches: dict[str, Discovery] = {}
         self._subscribe()
         offer(self, "~/reset", self._reset)
@@ -67,9 +69,15 @@ class LocalizationNode(Shell[LocalizationSettings]):
         if summary != self._said:
             self._said = summary
             self.get_logger().info(summary)
-        for notice in stage.log.notices[self._noticed :]:
-            self.get_logger().warning(notice)
-        self._noticed = len(stage.log.notices)
+        # By their words alone, since the figures in a cause change from second to second.
+        notices = {re.sub(r"\d+\.\d\d+|\d+°", "", text): text for text in stage.log.notices}
+        for words, text in notices.items():
+            if words not in self._noticed:
+                self.get_logger().warning(text)
+        for words, text in self._noticed.items():
+            if words not in notices:
+                self.get_logger().info(f"no longer so: {text}")
+        self._noticed = notices
 
         faults = [
             text
@@ -77,6 +85,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
             for text in self.silence(*topics, *getattr(self._searches.get(name), "topics", ()))
         ]
         faults += [f"{name} disagrees with the others" for name in stage.localizer.suspects()]
+        faults += [text for text in stage.localizer.faults() if text != reason]
         values: dict[str, object] = {"state": status, "reason": reason}
         if latest:
             values["position sigma, m"] = round(position_sigma(latest.covariance), 4)

@@ -40,7 +40,9 @@ def read_lines(cloud: Message) -> ScanLines:
 
 
 def add_lines(stage: LocalizationStage, lines: ScanLines, arrival: float) -> list[Estimate]:
-    mount = stage.mount("lines", "scanner", stage.settings.scanner_frame or lines.frame)
+    mount = stage.mount(
+        "lines", "scanner", stage.settings.scanner_frame or lines.frame, lines.stamp or arrival
+    )
     if mount is None:
         return []
     ends, covariances, _, sweep = lines.segments

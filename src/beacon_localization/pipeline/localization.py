@@ -12,15 +12,15 @@ from ..localizer.localizer import Localizer
 from ..localizer.log import Log
 from ..localizer.time.clocks import ClockRestartedError
 from ..messages import sensors
-from ..messages.fields import Message, frame_of, planar
+from ..messages.fields import Message, frame_of, planar, stamp_of
 from ..messages.frames import IDENTITY, FrameTree
 from ..record import Calibration, Corrector
 from ..settings import LocalizationSettings
 from ..site import Site
 from .docks import DockSighting
 
-FRAME_PATIENCE = 10
-"""Messages. /tf_static may come so much later than a sensor's first without comment."""
+FRAME_SECONDS, MAX_FRAMES = 3.0, 20
+"""s. /tf_static may come so much later than a sensor's first message; and frames that are named."""
 ODOM_WAIT = 1.0
 """s. Joint states are used only once no odometry has come for so long."""
 
@@ -50,6 +50,8 @@ class LocalizationStage:
             if name.endswith("_offset") and offset
         }
         self._has_odom = False
+        self._unplaced: dict[str, float] = {}
+        """The frames that /tf_static does not lead to, and since when."""
         self._first_joints: float | None = None
         self.reset()
 
@@ -87,7 +89,7 @@ class LocalizationStage:
         return self.feed([sensors.wheel_angles(message, *joints)], arrival)
 
     def add_imu(self, message: Message, arrival: float) -> list[Estimate]:
-        mount = self.mount("imu", "imu", frame_of(message))
+        mount = self.mount("imu", "imu", frame_of(message), stamp_of(message) or arrival)
         return self.feed([sensors.gyro(message, mount)], arrival) if mount else []
 
     def add_initial_pose(self, message: Message, arrival: float) -> list[Estimate]:
@@ -112,21 +114,25 @@ class LocalizationStage:
             f"set rviz's fixed frame to '{self.settings.map_frame}'"
         )
 
-    def mount(self, stream: str, sensor: str, frame: str) -> Mount | None:
+    def mount(self, stream: str, sensor: str, frame: str, stamp: float) -> Mount | None:
         """By the parameter `sensor`_offset, or else by `frame`. An unknown one is reported."""
         mount = self._offsets.get(sensor) or (
             self.frames.mount(frame, self.base_frame) if frame else IDENTITY
         )
         if mount is None:
             self.log.count(stream, "unknown frame")
-            if self.log.counts[stream, "unknown frame"] == FRAME_PATIENCE:
+            if len(self._unplaced) < MAX_FRAMES:
+                self._unplaced.setdefault(frame[:80], stamp)
+            if stamp - self._unplaced.get(frame[:80], stamp) > FRAME_SECONDS:
                 remedy = "" if sensor == "imu" else f", or set {sensor}_frame or {sensor}_offset"
-                self.log.notice(
-                    "frames",
+                text = (
                     f"{stream}: not used, because /tf_static does not lead from "
                     f"'{self.base_frame}' "
-                    f"to '{frame[:80]}'; publish that transform{remedy}",
+                    f"to '{frame[:80]}'; publish that transform{remedy}"
                 )
+                self.log.stand(f"frame {frame[:80]}", [text])
+        elif self._unplaced.pop(frame[:80], None) is not None:
+            self.log.stand(f"frame {frame[:80]}", [])
         return mount
 
     def feed(self, events: Iterable[Motion | Observation], arrival: float) -> list[Estimate]:

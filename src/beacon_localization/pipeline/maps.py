@@ -18,7 +18,9 @@ FURTHER_LIDAR = re.compile(r"front|rear|back|left|right|(scan|lidar|laser)_?\d")
 
 def add_scan(stage: LocalizationStage, message: Message, arrival: float) -> list[Estimate]:
     frame, scan = frame_of(message), sensors.scan(message)
-    mount = stage.mount("scan", "scanner", stage.settings.scanner_frame or frame)
+    mount = stage.mount(
+        "scan", "scanner", stage.settings.scanner_frame or frame, stamp_of(message) or arrival
+    )
     if mount is None:
         return []
     if mount.rotation[2, 2] < 0:  # It hangs upside down.

@@ -14,7 +14,7 @@ from ..messages import clouds, sensors
 from ..messages.detectors import PRESETS, detector_format
 from ..messages.fields import Message, frame_of, stamp_of
 from ..messages.frames import OPTICAL_TO_BODY, FrameTree
-from ..messages.images import grey_image, lens_of
+from ..messages.images import OFF_CENTRE, grey_image, lens_of
 from ..perception.markers import CornerFinder, Detection, Lens, locate
 from ..record import Calibration
 from ..settings import MarkerSettings, Parameters
@@ -38,7 +38,10 @@ def read_view(cloud: Message) -> View:
 
 def add_view(stage: LocalizationStage, view: View, arrival: float) -> list[Estimate]:
     frame = stage.settings.camera_frame or view.frame
-    mount, optical = stage.mount("sightings", "camera", frame), stage.frames.is_optical(frame)
+    mount, optical = (
+        stage.mount("sightings", "camera", frame, view.stamp or arrival),
+        stage.frames.is_optical(frame),
+    )
     if mount is None:
         return []
     if not stage.settings.camera_offset:
@@ -118,8 +121,14 @@ class MarkerStage(FrontEnd):
 
     def _lens(self, shape: tuple[int, ...]) -> Lens:
         """Drivers go on publishing the calibration of another resolution."""
-        lens, width, height = lens_of(self._info), self._info.width, self._info.height
-        if not width * height:
+        lens = lens_of(self._info, rectified="rect" in self._settings.image_topic)
+        width, height = (
+            self._info.width or 2 * lens.matrix[0, 2],
+            self._info.height or 2 * lens.matrix[1, 2],
+        )
+        if not self._info.width * self._info.height:
+            if abs(width / shape[1] - 1.0) > 2 * OFF_CENTRE:
+                raise InputError("the camera's calibration is for another image size")
             return lens
         if abs(shape[1] / width - shape[0] / height) > 0.01:
             raise InputError(
@@ -131,4 +140,11 @@ class MarkerStage(FrontEnd):
     def _locate(self, marker: int, corners: Array, lens: Lens | None = None) -> Detection | None:
         name = self._ids.match(str(marker))
         size = (self._site.markers[name].size if name else None) or self._settings.marker_size
-        return locate(marker, corners, size, lens or lens_of(self._info))
+        if lens is None:  # Another detector's corners. apriltag_ros works on rectified images.
+            lens, info = lens_of(self._info, self._settings.detector == "apriltag_ros"), self._info
+            if info.width and (corners > (1.05 * info.width, 1.05 * info.height)).any():
+                raise InputError(
+                    f"a marker lies outside {info.width} × {info.height}, so the camera's "
+                    "calibration is for another image size"
+                )
+        return locate(marker, corners, size, lens)

@@ -28,7 +28,9 @@ def read_corrected(message: Message) -> RawRange:
 
 def add_range(stage: LocalizationStage, corrected: RawRange, arrival: float) -> list[Estimate]:
     """The correction is taken off again: the filter's states are the whole calibration."""
-    mount = stage.mount("ranges", "antenna", stage.settings.antenna_frame)
+    mount = stage.mount(
+        "ranges", "antenna", stage.settings.antenna_frame, corrected.stamp or arrival
+    )
     if mount is None:
         return []
     measured = stage.corrector.fit(corrected.beacon).measured(corrected.distance)

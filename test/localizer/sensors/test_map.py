@@ -7,6 +7,7 @@ from dataclasses import replace
 import pytest
 
 import numpy as np
+from scipy.ndimage import maximum_filter
 
 from beacon_localization import (
     InputError,
@@ -23,6 +24,7 @@ from beacon_localization import (
 from beacon_localization.events import RVIZ_COVARIANCE
 from beacon_localization.grid import FREE, NO_MAP, OCCUPIED, Grid
 from beacon_localization.localizer.sensors.lidar import search
+from beacon_localization.perception.walls import walls_of
 from beacon_localization.scoring import score
 from beacon_localization.simulation.kinematic import EPOCH
 from beacon_localization.simulation.lidar import SCANNER
@@ -117,6 +119,18 @@ def test_odometry_that_stands_still_and_then_catches_up(seconds):
     run = localize(trip, events=changed(trip.events, Odometry, stuck, 10.0))
     assert sure(run, 10.0) > 0.95
     assert run.score().position_rmse < 0.08  # The way from one scan to the next.
+
+
+def test_the_search_is_not_led_onto_the_far_face_of_thick_walls():
+    grid = office_site().map
+    cells = np.where(maximum_filter(grid.occupied, 7), OCCUPIED, grid.cells).astype(np.int8)
+    walls = walls_of(thick := replace(grid, cells=cells))
+    for seed, start in enumerate([(3.0, 2.5, 0.4), (5.5, 2.4, 2.0), (1.5, 6.5, -1.0)]):
+        run = localize(
+            drive_in(Site(walls=walls), 3.0, parked, LIDAR, seed, start), Site(map=thick)
+        )
+        assert never_wrong(run)
+        assert np.hypot(*(run.localizer.tracker.filter.bank.poses().mean - start).T[:2]).min() < 0.1
 
 
 def test_a_parked_robot_grows_no_surer():

@@ -55,8 +55,8 @@ class Filter:
         self.state, self.landmarks = self.bank.state, ActiveLandmarks(self.bank)
         self.links = self.landmarks.links
         self.started = self.lost = False
-        self.now = self.last_used = -math.inf
-        """The stamps of the last step, and of that at the last sound reading."""
+        self.now = self.last_used = self.slipped = -math.inf
+        """The stamps of the last step, and of those at the last sound reading and the last slip."""
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
         self.relocations = 0
@@ -246,6 +246,7 @@ class Filter:
             own = self.state[kinematics.name]
             self.state.belief.covariance[:, own, own] += np.diag(kinematics.sigmas) ** 2
         self._slips.append(stamp)
+        self.slipped = self.now
         self._resume_fusing()
 
     def take_slips(self) -> list[float]:
@@ -256,6 +257,16 @@ class Filter:
         index, (mean, covariance) = self.state[sensor.name].start, self.state.belief
         mean[:, index] += shift
         covariance[:, index, index] += variance
+
+    def forget(self, poses: Sequence[Gaussian]) -> None:
+        """Start again from these poses, without all that has been learned on the way."""
+        self._spawn_at(poses, Hypothesis(), 0.0)
+        self.bank.keep(range(len(self.bank.hypotheses) - len(poses), len(self.bank.hypotheses)))
+        self.bank.noise.forget()
+        self.white, self._rates = WhiteNoise(), {}
+        for prior in self.priors.values():
+            self.recalibrate(prior)
+        self.takeovers, self.relocations = self.takeovers + 1, self.relocations + 1
 
     def recalibrate(self, prior: Block) -> None:
         """Start a sensor's states again, and those of its landmarks."""

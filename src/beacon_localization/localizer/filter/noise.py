@@ -47,8 +47,12 @@ class ProcessNoise:
         )
         self.terms = tuple(defaults)
         self._defaults = np.log([*defaults.values()])
-        self._logs = np.log([stored.get(term, sigma) for term, sigma in defaults.items()])
+        self._stored = np.log([stored.get(term, sigma) for term, sigma in defaults.items()])
         self._prior = np.eye(len(defaults)) / self.PRIOR_SIGMA**2
+        self.forget()
+
+    def forget(self) -> None:
+        self._logs = self._stored
         self._information = np.zeros_like(self._prior)
         self._batch: list[Array] = []
         self._count, self._travel = 0, 0.0

@@ -47,6 +47,13 @@ class SensorSpec(Shared):
     """The names of the entries that the summary gives the scatter of."""
     blameable: bool = True
     """Whether rejected readings say anything about their landmark."""
+    made_from: str = ""
+    """The input that its events are derived from, where the user knows that better."""
+
+    @property
+    def witness(self) -> str:
+        """What the suspects call the whole input."""
+        return self.made_from or self.stream
 
     def label(self, link: Link) -> str:
         """What the user calls a link, such as "beacon 3"."""

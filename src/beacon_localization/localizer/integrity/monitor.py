@@ -1,12 +1,13 @@
 """Judges from the sensors' agreement whether the robot is where the filter has it."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 from ..estimate import Status
 from ..filter.filter import Filter
 from ..sensors.sensor import Sensor
+from .audit import Verdict
 
 STALL_REACH = 0.3
 """m. A stalled robot that gets this far is moved by its wheels, but another way than we think."""
@@ -34,7 +35,7 @@ class Monitor:
         self._contradictions = 0
         self._stalled_at: list[float] | None = None
 
-    def assess(self, belief: Filter, sensors: Iterable[Sensor]) -> Assessment:
+    def assess(self, belief: Filter, sensors: Collection[Sensor], verdict: Verdict) -> Assessment:
         contradicted = settled = weakened = False
         doubtful = self._stall_has_moved(belief)
         unsure = None
@@ -44,6 +45,10 @@ class Monitor:
             settled |= agreement.suffices
             doubtful |= agreement.doubts
             weakened |= agreement.weakened
+        if verdict.undecided:
+            unsure = Status.LOST, verdict.undecided
+        elif verdict.spoiling and not belief.links:  # Nothing sound is left to say where it is.
+            unsure = Status.LOST, verdict.causes[0]
         relapsed = self._is_wary(belief) and (doubtful or self.contradicted)
         return Assessment(contradicted or relapsed, doubtful, weakened, unsure)
 

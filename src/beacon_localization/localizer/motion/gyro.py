@@ -24,6 +24,7 @@ class GyroHeading:
     def __init__(self) -> None:
         self.independent = False
         self._last: Gyro | None = None
+        self._heard = Gyro(-math.inf, math.nan, math.nan)
         self._integral = 0.0
         self._taken: float | None = None
         self._bias, self._parked_seconds = 0.0, 0.0
@@ -31,7 +32,7 @@ class GyroHeading:
 
     def add(self, reading: Gyro) -> bool:
         """False for a reading that is refused."""
-        last = self._last
+        last, self._heard = self._last, reading
         if not abs(reading.rate) < MAX_RATE or (last and reading.stamp <= last.stamp):
             return False
         if last and reading.stamp - last.stamp < STALE_SECONDS:
@@ -40,6 +41,10 @@ class GyroHeading:
             self._taken = None
         self._last = reading
         return True
+
+    def rate(self, stamp: float) -> float:
+        """The latest reading, also where it was refused; NaN where there is none."""
+        return self._heard.rate if abs(stamp - self._heard.stamp) < STALE_SECONDS else math.nan
 
     def turn(self, stamp: float, seconds: float, wheel_yaw: float, parked: bool) -> float | None:
         """The turn since the last call, or None where the odometry's own should stand."""

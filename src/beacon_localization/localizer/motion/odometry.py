@@ -40,6 +40,10 @@ class Step(NamedTuple):
     """What measured the turn, which picks the motion model: "steering", "gyro", or None."""
     odometry: Pose | None = None
     """The pose in the odom frame, as reported."""
+    wheel_turn: float | None = None
+    """The odometry's own turn, where the gyro's has replaced it."""
+    gyro_rate: float = math.nan
+    """The gyro's latest reading, however wild."""
     caught_up: Pose | None = None
     """A jump that ended a standstill. The robot may have gone so far while its odometry hung."""
 

@@ -52,10 +52,12 @@ class Wheels:
         parked = abs(shift) < STILL_SPEED * seconds and abs(turn) < CREEP * seconds
         by_gyro = self.gyro.turn(event.stamp, seconds, self._yaw, parked)
         caught_up, self._caught_up = self._caught_up, None
-        if by_gyro is not None:
-            return Step(event.stamp, seconds, shift, by_gyro, "gyro", self.pose, caught_up)
         turn = 0.0 if parked and seconds < 1 else turn
-        return Step(event.stamp, seconds, shift, turn, "steering", self.pose, caught_up)
+        rate = self.gyro.rate(event.stamp)
+        made = Step(event.stamp, seconds, shift, turn, "steering", self.pose, None, rate, caught_up)
+        return (
+            made if by_gyro is None else made._replace(turn=by_gyro, source="gyro", wheel_turn=turn)
+        )
 
     def _roll(self, angles: WheelAngles) -> Pose:
         last, self._angles = self._angles or angles, angles

@@ -16,6 +16,8 @@ from ..filter.blocks import Block, Finding, Parameter, SlowBlock
 from ..filter.filter import Filter
 from ..filter.outliers import Component, OutlierModel
 from ..filter.reading import Reading, SensorSpec
+from ..integrity.landmark_case import Sample
+from ..integrity.landmark_witness import LandmarkWitness
 from ..log import Log
 from .sensor import MAX_DISTANCE, Agreement, Sensor
 
@@ -79,6 +81,8 @@ WINDOW_SECONDS, AGREEMENT_SECONDS = 3.0, 5.0
 """s. Sightings this new give poses, and judge the pose; a turn shows several markers so soon."""
 CONTRADICTING_SHARE = 0.6
 """Of the markers in view. A clear majority is not one misplaced marker."""
+SOUND_ERROR = (0.05, 0.03)
+"""m, and share of the range: how far off a sound sighting can be."""
 
 
 def sighting_reading(event: Sighting, marker: Landmark) -> Reading:
@@ -113,6 +117,7 @@ class Markers(Sensor):
         self._docks = {target.marker for target in site.targets.values()}
         self._latest: dict[str, Sighting] = {}
         self._tilt_used = -math.inf
+        self.witness: LandmarkWitness = LandmarkWitness(CAMERA, *SOUND_ERROR)
 
     def check(self, event: Sighting, log: Log) -> Sighting | str:
         given = str(event.marker)
@@ -139,7 +144,13 @@ class Markers(Sensor):
     def link_id(self, event: Sighting) -> str:
         return event.marker
 
+    def fingerprint(self, event: Sighting) -> tuple[float, float]:
+        return event.distance, event.bearing
+
     def remember(self, event: Sighting, belief: Filter) -> None:
+        place, (x, y, yaw) = complex(*self._site.markers[event.marker].position[:2]), event.camera
+        seen = event.distance, event.bearing + yaw
+        self.witness.add(Sample(event.stamp, event.marker, place, 0.0, complex(x, y), *seen))
         self._latest = {
             marker: earlier
             for marker, earlier in self._latest.items()

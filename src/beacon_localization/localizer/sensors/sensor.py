@@ -17,6 +17,7 @@ from ..estimate import Status
 from ..filter.blocks import Block, named_values, prior_block
 from ..filter.filter import Filter
 from ..filter.reading import Reading, SensorSpec
+from ..integrity.testimony import Witness
 from ..log import Log
 
 SUSPECT_READINGS = 8
@@ -78,6 +79,14 @@ class Sensor(ABC):
     """False where the site has nothing for it to measure."""
     surveying = False
     """True where its landmarks are yet to be placed. Its events are then only journalled."""
+
+    witness: Witness | None = None
+    """Judges the robot's motion and the site from this sensor's events alone."""
+
+    def fingerprint(self, event: Any) -> Hashable:
+        """Equal for two events of a link only where the measured values are. None for no
+        telling."""
+        return None
 
     def check(self, event: Any, log: Log) -> Observation | str:
         """The event, with ids as the site has them; or the reason why it is refused."""

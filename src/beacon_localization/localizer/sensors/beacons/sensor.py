@@ -15,6 +15,8 @@ from ....site import MAX_ID_LENGTH, IdMatcher, Site, longest_range
 from ...filter.blocks import Block
 from ...filter.filter import Filter
 from ...filter.reading import Reading
+from ...integrity.landmark_case import Sample
+from ...integrity.landmark_witness import LandmarkWitness
 from ...log import Log
 from ..sensor import Agreement, Sensor
 from .faults import BeaconFaults
@@ -38,6 +40,8 @@ WILD_SHARE = 0.3
 """Of a link's recent readings. So many short or wild ones are not from a blocked path."""
 LONG_RUN = 5
 """Readings in a row on one side. Noise changes sides sooner."""
+SOUND_ERROR = (0.08, 0.005)
+"""m, and share of the range: what echoes and a beacon's own offset do to a sound range."""
 
 
 class Beacons(Sensor):
@@ -50,6 +54,7 @@ class Beacons(Sensor):
         self._span, self._too_long = site.span(), 0
         self._latest = LatestRanges()
         self._faults = BeaconFaults(self._latest)
+        self.witness: LandmarkWitness = LandmarkWitness(RADIO, *SOUND_ERROR)
         self._newest: Reading | None = None
         self._first_heard, self._round_complete = 0.0, False
 
@@ -81,7 +86,20 @@ class Beacons(Sensor):
     def link_id(self, event: Range) -> str:
         return event.beacon
 
+    def fingerprint(self, event: Range) -> float:
+        return event.distance
+
     def remember(self, event: Range, belief: Filter) -> None:
+        (x, y, z), fit = (
+            self._site.beacons[event.beacon].position,
+            self._calibration.for_beacon(event.beacon),
+        )
+        distance, (forward, left, up) = (event.distance - fit.offset) / fit.scale, event.antenna
+        self.witness.add(
+            Sample(
+                event.stamp, event.beacon, complex(x, y), z - up, complex(forward, left), distance
+            )
+        )
         self._newest = range_reading(event, self._site.beacons[event.beacon], self._calibration)
         self._round_complete = self._latest.add(self._newest)
         self._first_heard = self._first_heard or event.stamp

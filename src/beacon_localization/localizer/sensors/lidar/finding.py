@@ -12,7 +12,7 @@ from ...filter.filter import Filter
 from ...filter.reading import SensorSpec
 from ..sensor import HINT_ODDS, RECENT_SECONDS
 from .matcher import Matcher
-from .places import Places, anywhere, fit_odds, region_round
+from .places import ALIKE, Places, anywhere, fit_odds, region_round
 from .readings import Returns
 from .scanner import Scanner
 from .search import Search
@@ -39,7 +39,7 @@ class Finder:
 
     def __init__(self, spec: SensorSpec, matcher: Matcher) -> None:
         self.matcher, self.trust, self.misfit = matcher, Trust(), NO_FIT
-        self._spec, self._takeovers, self._odd = spec, 0, 0
+        self._spec, self._takeovers, self.odd = spec, 0, 0
         self._expected = False
         """Whether the next takeover is by a place that has been judged already."""
         self._search: tuple[Search, Returns, Scanner] | None = None
@@ -47,7 +47,7 @@ class Finder:
 
     def matched(self, missed: float, through: float, now: float) -> None:
         self.misfit = min(missed + through, NO_FIT)
-        self._odd = 0 if self.trust.is_usual(missed, through) else self._odd + 1
+        self.odd = 0 if self.trust.is_usual(missed, through) else self.odd + 1
         if self.misfit < NO_FIT:
             self._matched_at = now
 
@@ -71,7 +71,7 @@ class Finder:
         trust = self.trust
         due, self._worked = PIECES_A_SECOND * (belief.now - self._worked), belief.now
         if not self._search:
-            if belief.now < self._next_search or (trust.confirmed and self._odd < ODD_SCANS):
+            if belief.now < self._next_search or (trust.confirmed and self.odd < ODD_SCANS):
                 return
             self._search = self.matcher.search(returns), returns, scanner
         search, returns, scanner = self._search
@@ -86,7 +86,10 @@ class Finder:
         if not (alone | (view_odds(places.missed, places.through)[:1] > 0.0)).any():
             trust.failed(belief.travel)
         if len(places.poses):
+            sure = trust.confirmed or trust.head_start
             (self._adopt if belief.started else self._start)(places, belief)
+            if not (found.complete or found.misfit[0] < ALIKE or sure):
+                trust.crowded, trust.confirmed = True, False
         self._next_search = belief.now + SEARCH_SECONDS * (1.0 + trust.doubt / 3)
 
     def _is_vague(self, belief: Filter) -> bool:

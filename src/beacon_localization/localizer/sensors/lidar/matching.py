@@ -1,7 +1,7 @@
 """Lays a scan's returns onto the map, from many poses at once. Points are complex."""
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -30,6 +30,14 @@ MOST_VOID = 0.2
 NO_VOIDS = np.empty(0, dtype=complex)
 
 
+class Target(Protocol):
+    sigma: float
+    """How far a sound return lies from it, and `spacing` how far apart its points are."""
+    spacing: float
+
+    def nearest(self, points: Array) -> tuple[Array, Array]: ...
+
+
 class Match(NamedTuple):
     """For each start: the scanner's pose, and what the scan alone says there."""
 
@@ -49,7 +57,7 @@ def shares_of(points: Array) -> Array:
 
 
 def match(
-    surface: Surface,
+    surface: Target,
     points: Array,
     starts: Array,
     prior: Array,
@@ -84,7 +92,7 @@ def match(
         if by_sweep is not None:
             rows[:, 4] = (turned * skews).real
         # Along the surface a return may be a cell from its point, and no further.
-        beside = np.maximum(np.abs(away) - surface.grid.resolution, 0.0)
+        beside = np.maximum(np.abs(away) - surface.spacing, 0.0)
         fits = 1.0 / (1.0 + (across * across + beside * beside) / (width * kernel) ** 2)
         normal = (rows * (gain * fits * fits)[:, None]) @ rows.swapaxes(1, 2)
         pull = normal[:, :3, 5:] + prior @ (poses - starts)[..., None]

@@ -25,6 +25,8 @@ BEAMS = 180
 """Denser scans are thinned to about this many, which loses nothing against a map's errors."""
 VOID_REACH = 3.0
 """m. A lidar may miss walls that are further off, or than 0.9 of its longest return."""
+MASK_METRES = 2.0
+"""m. A beam that has had no return in so long a drive is masked, and says nothing."""
 
 
 class Scans(Lidar):
@@ -53,12 +55,15 @@ class Scans(Lidar):
             ranges=ranges, period=event.period if 0 < event.period < MAX_PERIOD else 0.0
         )
 
+    def fingerprint(self, event: LaserScan) -> int:
+        return hash(event.ranges[::4].tobytes())
+
     def returns(self, event: LaserScan, scanner: Scanner, belief: Filter) -> Returns:
         """As seen from the middle of the sweep."""
         points, beams, every = points_of(Scan(*event[1:7]), BEAMS)
         period, by_sweep = scanner.sweep.period(event.period, event.stamp), None
         speed, turn_rate = belief.rates(self.spec, event.stamp, event.scanner)
-        voids = _voids(event, scanner, beams, np.abs(points), every)
+        voids = _voids(event, scanner, beams, np.abs(points), every, belief.travel)
         phases = beams * (every / max(len(event.ranges), 1)) - 0.5
         if speed or turn_rate:
             seconds = scanner.sweep.seconds * phases
@@ -68,8 +73,10 @@ class Scans(Lidar):
         return Returns(event.stamp, event.lidar, event.scanner, points, period, by_sweep, voids)
 
 
-def _voids(scan: LaserScan, scanner: Scanner, beams: Array, ranges: Array, every: int) -> Array:
-    """Where whole runs of beams met nothing. One that has never had a return may be masked."""
+def _voids(
+    scan: LaserScan, scanner: Scanner, beams: Array, ranges: Array, every: int, travel: float
+) -> Array:
+    """Where whole runs of beams met nothing."""
     count = len(scan.ranges[::every])
     if scanner.reached is None or len(scanner.reached) != count:
         scanner.reached = np.zeros(count)
@@ -77,7 +84,7 @@ def _voids(scan: LaserScan, scanner: Scanner, beams: Array, ranges: Array, every
     run = max(count // RAYS, 1)
     if len(beams) > count - run:
         return NO_VOIDS
-    empty = scanner.reached > 0.0
+    empty = (scanner.reached > 0.0) | (travel < MASK_METRES) & ~np.isnan(scan.ranges[::every])
     empty[beams] = False
     runs = np.flatnonzero(empty[: count // run * run].reshape(-1, run).all(axis=1))
     angles = scan.first_angle + scan.angle_step * every * (run * runs + (run - 1) / 2)

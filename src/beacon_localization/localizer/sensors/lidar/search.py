@@ -26,8 +26,13 @@ SECTOR = 12
 """Headings. Each cell keeps its best in each such sector, so that a square room keeps all four."""
 TILE = 48
 """Cells. One piece of work, which takes a few milliseconds."""
-PEAKS, REFINED_AT_ONCE, WIDTHS = 160, 40, (4.0, 4.0, 2.0, 2.0)
+PEAKS, REFINED_AT_ONCE, WIDTHS = 160, 40, (2.0, 2.0)
 """So many of the best cells are refined, in batches, through these kernel widths."""
+TIED, MOST_TIES = 0.92, 4
+"""A cell with this share of the best score may be the place. With so many times more of them than
+are refined, as among a warehouse's racks, the best that is found may not be the best there is."""
+NUDGES = (np.linspace(-1, 1, 5) + 1j * np.linspace(-1, 1, 5)[:, None]).ravel()
+"""In coarse cells."""
 LOOSE = np.diag([0.5, 0.5, 0.3]) ** 2
 """m² and rad². A prior that only holds still what a scan leaves free, as along a corridor."""
 
@@ -47,6 +52,8 @@ class Candidates(NamedTuple):
     missed: Array
     through: Array
     information: Array
+    complete: bool = True
+    """False where far more cells scored about as well as the best than could be refined."""
 
     @property
     def misfit(self) -> Array:
@@ -84,7 +91,7 @@ class Search(Shared):
         depth: float = 0.0,
         voids: Array = NO_VOIDS,
     ) -> None:
-        self._voids = voids
+        self._voids, self._complete = voids, True
         self._surface, self._points, self._depth = surface, points, depth
         self._found: Candidates | None = None
         self._pieces = self._run(region, peaks)
@@ -124,6 +131,8 @@ class Search(Shared):
                     peaks.append(_peaks(surface, offsets, row, column, floor != UNKNOWN, count))
                     yield None
         found = np.concatenate(peaks)
+        ties = (found[:, 0] > TIED * found[:, 0].max(initial=0.0)).sum()
+        self._complete = bool(ties <= MOST_TIES * count)
         _, heading, rows, columns = found[np.argsort(-found[:, 0], kind="stable")[:count]].T
         spots = grid.place(columns + 1j * rows)
         yield from self._refine(
@@ -135,10 +144,11 @@ class Search(Shared):
         if not len(starts):
             yield Candidates(starts, np.empty(0), np.empty(0), np.empty((0, 3, 3)))
         few, poses, misfits = spread_out(self._points, REFINED_RETURNS), [], []
+        for start in starts.tolist() if surface.is_large else ():
+            yield from surface.prepare(complex(*start[:2]) + few * np.exp(1j * start[2]))
         for first in range(0, len(starts), REFINED_AT_ONCE):
-            rough = match(
-                surface, few, starts[first : first + REFINED_AT_ONCE], prior, WIDTHS, self._depth
-            )
+            own = _nudged(surface, few[::2], starts[first : first + REFINED_AT_ONCE])
+            rough = match(surface, few, own, prior, WIDTHS, self._depth)
             poses.append(rough.poses)
             misfits.append(rough.missed)
             yield None
@@ -148,8 +158,23 @@ class Search(Shared):
         through = seen_through(surface, self._points, fine.poses, self._voids)
         kept = distinct(fine.poses, fine.missed + through)
         yield Candidates(
-            fine.poses[kept], fine.missed[kept], through[kept], fine.information[kept, :3, :3]
+            fine.poses[kept],
+            fine.missed[kept],
+            through[kept],
+            fine.information[kept, :3, :3],
+            self._complete,
         )
+
+
+def _nudged(surface: Surface, points: Array, starts: Array) -> Array:
+    """To the best of finer steps round each. From a whole cell off, a wall's far face may be
+    nearer."""
+    shifts = NUDGES * surface.coarse.resolution
+    placed = np.exp(1j * starts[:, 2:]) * points + starts[:, :1] + 1j * starts[:, 1:2]
+    placed = placed[:, None] + shifts[:, None]
+    apart = np.abs(placed - surface.nearest(placed)[0])
+    best = shifts[np.minimum(apart, surface.coarse.resolution).sum(axis=2).argmin(axis=1)]
+    return starts + np.column_stack([best.real, best.imag, np.zeros(len(best))])
 
 
 def _peaks(

@@ -25,6 +25,7 @@ from .scanner import Scanner
 from .slips import SLIP, Slips, fit_cost
 from .surface import Surface
 from .trust import LOST, NO_FIT
+from .witness import PAIR_SECONDS, ScanWitness
 
 MIN_RETURNS = 10
 """Fewer say nothing that a pair of legs could not."""
@@ -47,6 +48,7 @@ class Lidar(Sensor):
         self._scanners: dict[str, Scanner] = {}
         self._slips: dict[str, Slips] = {}
         self._returns: Returns | None = None
+        self.witness: ScanWitness = ScanWitness()
         self._finder = Finder(self.spec, Matcher(surface)) if surface else None
 
     @abstractmethod
@@ -63,6 +65,13 @@ class Lidar(Sensor):
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
+        if self._returns and self._finder:
+            step = belief.history.since(belief.now - PAIR_SECONDS[0])
+            self.witness.add(
+                returns,
+                not self._finder.odd and belief.now > belief.slipped + PAIR_SECONDS[1],
+                step,
+            )
         if not belief.started:
             self.review(belief)
 

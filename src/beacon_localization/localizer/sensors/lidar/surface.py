@@ -1,6 +1,7 @@
 """For any point of the map: the nearest obstacle's surface, and its normal."""
 
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +15,7 @@ REACH = 0.4
 """m. A return that is further from every obstacle is matched to none."""
 FINEST = 0.024
 """m. Finer maps are pooled, since a lidar's noise is larger than their cells."""
-TILE = 128
+TILE, MANY_TILES = 128, 100
 """Cells. A tile is worked out when a return first falls on it, in a few milliseconds."""
 CENTRE_SIGMA, NORMAL_SIGMA, WINDOW = 1.0, 1.3, 3
 """Cells. The centre of the obstacle is found to under a cell, and its normal over a few."""
@@ -39,7 +40,7 @@ class Surface(Shared):
         factor = math.ceil(FINEST / grid.resolution)
         self.grid = grid = grid.coarser(factor) if factor > 1 else grid
         self.sigma = max(RETURN_SIGMA, RETURN_CELLS * grid.resolution)
-        self.error = MAP_ERROR * grid.resolution
+        self.spacing, self.error = grid.resolution, MAP_ERROR * grid.resolution
         self._origin = complex(grid.origin.x, grid.origin.y)
         self._to_cells = complex(np.exp(-1j * grid.origin.yaw)) / grid.resolution
         self._strides = np.array([1, grid.cells.shape[1]])
@@ -72,6 +73,18 @@ class Surface(Shared):
             labels = self._labels.take(cells, mode="clip")
         found = self._table.take(labels, 0)
         return found[..., 0], found[..., 1]
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a search's candidates can lie on more new tiles than a pose should wait for."""
+        return self.grid.cells.size > MANY_TILES * TILE**2
+
+    def prepare(self, points: Array) -> Iterator[None]:
+        """Work out the tiles under these points, with a pause after each."""
+        for point in points[self._labels.take(self._flat(points), mode="clip") == UNBUILT, None]:
+            if self._labels.take(self._flat(point), mode="clip") == UNBUILT:
+                self.nearest(point)
+                yield
 
     def cells_at(self, points: Array) -> Array:
         """Of points that are on the map."""

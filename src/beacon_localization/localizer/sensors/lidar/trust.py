@@ -33,6 +33,9 @@ blame the map."""
 FORGIVEN, WARINESS = 0.25, 0.4
 """Each view that fits at a sure place takes the first from the doubt, and each unit of doubt the
 second from a view's log odds."""
+UNPROVEN, PROVING = 1.8, 20.0
+"""Log odds that each view loses at a new place, fading over so many that fit. A poor fit soon after
+the robot is found is likelier a wrong place than furniture."""
 
 
 def view_odds(missed: float | Array, through: float | Array) -> Array:
@@ -49,7 +52,7 @@ class Trust:
         """The log odds that the user's word gives the place."""
         self.usual = 0.0
         """The misfit that people and furniture have been giving at a place that is borne out."""
-        self._failed_at = -math.inf
+        self._failed_at, self._views = -math.inf, 0.0
 
     @property
     def prior(self) -> float:
@@ -67,7 +70,8 @@ class Trust:
     def see(self, missed: float, through: float, news: float, again: float) -> None:
         """Take a scan of which the share `news` is a new view, and `again` an old one."""
         odds, worse = float(view_odds(missed, through)), missed + through - self.usual
-        odds -= min(self.doubt, SURE) * WARINESS
+        odds -= WARINESS * min(self.doubt, SURE) + UNPROVEN * max(1.0 - self._views / PROVING, 0.0)
+        self._views += news * (odds > 0.0)
         self.usual += USUAL_GAINS[int(worse > 0.0)] * worse
         repeated = again * max(odds, -VIEW_NATS * through)
         if self.confirmed and odds > 0.0:
@@ -92,7 +96,7 @@ class Trust:
         self.doubt = min(self.doubt + 1.0, MAX_DOUBT if moved else max(self.doubt, WRONG_MAP))
 
     def restart(self, head_start: float) -> None:
-        self.log_odds, self.head_start = 0.0, head_start
+        self.log_odds, self.head_start, self._views = 0.0, head_start, 0.0
         self.confirmed = self.crowded = False
 
     def _set(self, log_odds: float) -> None:

@@ -25,7 +25,7 @@ SPACING, POINTS = 0.1, 120
 
 
 class Walls(Lidar):
-    event, spec = Lines, replace(SCANNER, stream="lines")
+    event, spec = Lines, replace(SCANNER, stream="lines", made_from="scan")
 
     def __init__(self, site: Site, calibration: Calibration) -> None:
         super().__init__(WallSurface(site.walls) if len(site.walls) else None, calibration)

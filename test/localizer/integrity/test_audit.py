@@ -1,0 +1,106 @@
+"""A robot that is wired wrongly, or a site that is mistyped, is noticed and the cause named."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+
+import numpy as np
+
+from beacon_localization import Gyro, Range
+from faults import changed, with_long_beacon
+from miswiring import KINDS, confidently_wrong
+from support.drives import SITE, drive, drive_in, parked
+from support.floors import map_of, through
+
+ROOM = replace(SITE, markers={})
+RADIOS = ("ranges", "wheels")
+
+
+@cache
+def laps(sensors, seconds=60.0):
+    script = through(*[(4.8, 1.0), (4.8, 4.0), (1.2, 4.0), (1.2, 1.0)] * 2, speed=0.3)
+    return drive_in(ROOM, seconds, script, sensors, 3, (1.5, 1.0, 0.0))
+
+
+def run_with(kind, sensors, onset=0.0):
+    trip, site = laps(sensors), replace(ROOM, map=map_of(ROOM) if "map" in sensors else None)
+    site, events = KINDS[kind].apply(site, trip.events, np.random.default_rng(1), onset)
+    return trip.localize(events, site, calibrated=False)
+
+
+def wrong_seconds(run):
+    return confidently_wrong(run.estimates, run.truth, run.estimates[0].stamp + 25.0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "sensors"),
+    [
+        ("lidar turned", (*RADIOS, "map")),
+        ("lidar mirrored", (*RADIOS, "map")),
+        ("gyro dead", (*RADIOS, "imu")),
+        ("gyro flipped", (*RADIOS, "imu")),
+        ("gyro in degrees", (*RADIOS, "imu")),
+        ("ranges frozen", (*RADIOS, "map")),
+        ("wheels reversed", (*RADIOS, "map")),
+        ("wheel separation", (*RADIOS, "map")),
+        ("odometry frozen", (*RADIOS, "map")),
+    ],
+)
+def test_the_odd_one_of_three_is_named_and_the_rest_carry_on(kind, sensors):
+    run = run_with(kind, sensors, 20.0 * (kind == "ranges frozen"))
+    assert tuple(run.localizer.suspects()) == KINDS[kind].names
+    assert run.notices(KINDS[kind].words) == run.localizer.faults()
+    assert wrong_seconds(run) <= 3.0
+    assert np.mean([estimate.localized for estimate in run.between(45.0)]) > 0.95
+    assert run.score(45.0).position_rmse < 0.15
+
+
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "wheels reversed",
+        "wheel separation",
+        "odometry frozen",
+        "heading frozen",
+        "ids swapped",
+        "site mirrored",
+        "site in feet",
+        "two beacons wrong",
+    ],
+)
+def test_with_radios_and_wheels_alone_it_is_not_localized(kind):
+    run = run_with(kind, RADIOS)
+    assert {*KINDS[kind].names} <= {*run.localizer.suspects()}
+    assert not any(name.startswith("beacon") for name in run.localizer.suspects())
+    assert run.notices(KINDS[kind].words)
+    assert wrong_seconds(run) <= 3.0
+    assert not run.estimates[-1].localized
+
+
+def test_a_sensor_that_agrees_again_is_taken_back_and_the_notice_withdrawn():
+    trip = laps((*RADIOS, "imu"), 90.0)
+    dead = changed(trip.events, Gyro, lambda event: event._replace(rate=0.0), 0.0, 30.0)
+    run = trip.localize(dead, ROOM)
+    assert any("gyro" in estimate.reason for estimate in run.between(10.0, 30.0))
+    assert not run.localizer.suspects()
+    assert not run.notices("gyro")
+    assert run.estimates[-1].localized
+
+
+def test_a_driver_that_sends_a_new_frame_only_every_two_seconds():
+    held = {}
+
+    def repeated(event):
+        return held.setdefault((event.beacon, event.stamp // 2), event)._replace(stamp=event.stamp)
+
+    run = laps(RADIOS).localize(changed(laps(RADIOS).events, Range, repeated), ROOM)
+    assert wrong_seconds(run) == 0.0
+    assert run.count("ranges", "frozen") > 1000
+
+
+def test_one_blocked_link_of_a_parked_robot_blames_no_other():
+    trip = drive(40.0, parked)
+    run = trip.localize(with_long_beacon(trip.events, "2", 0.8, 10.0, 40.0))
+    assert set(run.localizer.suspects()) <= {"beacon 2"}
+    assert all("beacon 2" in text for text in run.notices("beacon"))
