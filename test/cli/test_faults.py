@@ -46,3 +46,12 @@ def test_a_survey_with_no_radios_says_so(tmp_path):
     trip = drive(5.0, lap, ("wheels",))
     with pytest.raises(InputError, match="no ranges or sightings"):
         beaconloc("survey", record(trip, tmp_path / "d") / "bag", "--out", tmp_path / "site.yaml")
+
+
+def test_a_survey_with_reversed_wheels_is_refused_where_a_camera_can_tell(tmp_path):
+    trip = drive(70.0, lap, ("ranges", "wheels", "markers"))
+    _, events = KINDS["wheels reversed"].apply(SITE, trip.events, np.random.default_rng(0), 0.0)
+    folder = record(trip._replace(events=events), tmp_path / "drive")
+    with pytest.raises(InputError, match="wheels"):
+        beaconloc("survey", folder / "bag", "--out", tmp_path / "site.yaml")
+    assert not (tmp_path / "site.yaml").exists()

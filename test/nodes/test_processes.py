@@ -97,6 +97,24 @@ def test_a_burst_leaves_no_backlog(graph, site):
     assert robot.flags[-1].data
 
 
+def test_a_starved_node_skips_old_messages_and_says_so(graph, site):
+    robot, trip = Robot(graph), drive(50.0, lap)
+    with running("all_in_one", f"site:={site}") as process:
+        is_up(graph, "localization")
+        robot.play_in_step(between(trip, 0, 10))
+        answered = len(robot.poses)
+        process.send_signal(signal.SIGSTOP)
+        for event in between(trip, 10, 12):
+            robot.send(event)
+            graph.spin(0.05 * isinstance(event, Odometry))
+        process.send_signal(signal.SIGCONT)
+        graph.until(lambda: graph.said("too busy to keep up"))
+        robot.play_in_step(between(trip, 12, 14))
+    assert sum(stamp_of(pose) <= EPOCH + 11 for pose in robot.poses[answered:]) <= 1
+    assert not graph.said("stamps")
+    assert robot.flags[-1].data
+
+
 def test_the_camera_node_on_another_host_with_the_link_cut_and_restored():
     private = ["unshare", "--map-root-user", "--net"]
     probe = " ".join([*private, "ip link add near type veth peer name far"])

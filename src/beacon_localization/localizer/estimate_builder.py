@@ -10,6 +10,7 @@ from ..geometry import Pose
 from ..settings import LocalizationSettings
 from .estimate import LOST_VARIANCE, Estimate, Status, position_sigma, unseen_variance
 from .filter.filter import Filter
+from .integrity.monitor import Assessment
 from .motion.history import VELOCITY_SECONDS
 from .sensors.sensor import Sensor
 from .time.true_clock import on_true_clock
@@ -34,9 +35,9 @@ class EstimateBuilder:
         belief: Filter,
         sensors: Sequence[Sensor],
         odometry: Pose | None,
-        unsure: tuple[Status, str] | None,
+        assessment: Assessment,
     ) -> Estimate:
-        settings, stamp = self._settings, belief.now
+        settings, stamp, unsure = self._settings, belief.now, assessment.unsure
         pose, covariance = on_true_clock(belief, sensors)
         status, reason = self._status(belief, covariance, not belief.coasting)
         if unsure and (status not in (Status.LOST, Status.AMBIGUOUS) or unsure[0] is Status.LOST):
@@ -48,6 +49,8 @@ class EstimateBuilder:
             (now - then) / VELOCITY_SECONDS for now, then in zip(pose, earlier, strict=True)
         ]
         covariance += unseen_variance(np.array(velocity))
+        if assessment.unchecked:
+            covariance[:2, :2] += assessment.unchecked**2 * np.eye(2)
         if status is Status.LOST:
             covariance += LOST_VARIANCE
         margin = 1.0 if self._localized else HYSTERESIS

@@ -110,11 +110,8 @@ class Tracker:
             return
         if not belief.started and (poses := sensor.poses(belief)):
             belief.start(poses)
-        used = [self._fuse(reading, sensor) for reading in sensor.readings(event, belief)]
-        if belief.started and (confirms := sensor.confirms(event, used, belief)) is not None:
-            self._monitor.note(confirms, belief)
-            if self._monitor.contradicted and self._monitor.may_be_carried(belief):
-                self._recovery.search(belief, self.trusted)
+        for reading in sensor.readings(event, belief):
+            self._fuse(reading, sensor)
 
     def assess(self) -> Assessment | None:
         """Let the likeliest hypothesis lead, and judge it. None where that is not yet due."""
@@ -134,10 +131,11 @@ class Tracker:
 
     def recover(self, assessment: Assessment, step: Step) -> None:
         """Start the rivals that the assessment calls for."""
-        belief, (lost, doubtful, weakened, _) = self.filter, assessment
+        belief, (lost, doubtful, weakened, *_) = self.filter, assessment
         rolling, self._rolled = bool(step.source) and belief.rolled > self._rolled, belief.rolled
         watch_wheels(belief, rolling, weakened)
-        if lost or doubtful:
+        # What passes for a stall may be driving in another direction than we think.
+        if lost or doubtful or (rolling and belief.bank.leader.stalled):
             self._recovery.search(belief, self.trusted)
         for sensor in self.trusted:
             # A parked robot's shift is not to be blamed on a landmark.
@@ -149,10 +147,8 @@ class Tracker:
         belief, journal = self.filter, self._journal
         estimate, slips = None, belief.take_slips()
         if belief.started:
-            unsure = (
-                self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
-            ).unsure
-            estimate = self._builder.build(belief, self.trusted, step.odometry, unsure)
+            judged = self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
+            estimate = self._builder.build(belief, self.trusted, step.odometry, judged)
         for _ in slips:
             self._log.count("wheels", "slipping")
         if journal is not None:
@@ -229,8 +225,7 @@ class Tracker:
             )
         self._log.stand("doubt", texts)
 
-    def _fuse(self, reading: Reading, sensor: Sensor) -> bool:
-        """True where the leader found it sound."""
+    def _fuse(self, reading: Reading, sensor: Sensor) -> None:
         belief, innovation = self.filter, None
         if not belief.started:
             verdict = "before the first fix"
@@ -249,7 +244,6 @@ class Tracker:
                     model=model, extra_covariance=None, evidence=None, blind=None
                 )
             self._journal.entries.append(Entry(reading, outcome))
-        return verdict == "used"
 
     def _announce(self, before: Hypothesis, leader: Hypothesis) -> None:
         log, now = self._log, self.filter.now

@@ -22,6 +22,7 @@ from ..files.parameter_file import EVERY_NAME, belongs_to_ros
 from ..interrupts import SIGNALS, on_interrupt
 from ..messages.fields import Message
 from ..settings import Settings
+from .inbox import Inbox
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
@@ -36,6 +37,7 @@ TICK_SECONDS = 1.0
 """The period of `every_second`, and so the most that a stall adds to `awake`."""
 MAX_COMPLAINTS = 100
 """Different ones. Bounds the memory and the log in a flood."""
+STARVED = "this computer is too busy to keep up, so old messages are skipped"
 
 
 class Shell(Node, Generic[SettingsT]):
@@ -49,6 +51,7 @@ class Shell(Node, Generic[SettingsT]):
         self._heard: dict[str, float] = {}
         self._ticked, self._awake = time.monotonic(), 0.0
         self._complaints: dict[str, float] = {}
+        self._inbox = Inbox(lambda: self.complain(STARVED))
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Steady time, so that a simulator's silent clock is reported too.
         self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -80,7 +83,17 @@ class Shell(Node, Generic[SettingsT]):
             except InputError as error:
                 self.complain(f"{topic}: {error}")
 
-        return self.create_subscription(kind, topic, receive, qos, raw=raw)
+        if qos is not SENSOR:
+            return self.create_subscription(kind, topic, receive, qos, raw=raw)
+        subscription: Any = self.create_subscription(
+            kind, topic, lambda message: self._inbox.deliver(subscription, message), qos, raw=raw
+        )
+        self._inbox.handlers[subscription] = receive
+        return subscription
+
+    def destroy_subscription(self, subscription: Any) -> bool:
+        self._inbox.handlers.pop(subscription, None)
+        return super().destroy_subscription(subscription)
 
     def complain(self, text: str) -> None:
         """Log a fault once, and show it in the diagnostics while it keeps happening."""

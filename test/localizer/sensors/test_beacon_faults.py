@@ -119,3 +119,24 @@ def test_one_bad_beacon_does_not_move_a_parked_robot(metres):
     assert run.worst(20.0) < 0.15
     assert not run.notices("found again")
     assert all(estimate.localized for estimate in run.between(15.0))
+
+
+def test_a_beacon_whose_error_creeps_in_is_named_and_does_not_drag():
+    trip = drive(110.0, lap)
+
+    def creeping(event):
+        excess = 0.01 * (event.stamp - EPOCH - 30.0) * (event.beacon == "3")
+        return event._replace(distance=event.distance + excess)
+
+    run = trip.localize(changed(trip.events, Range, creeping, 30.0))
+    assert run.localizer.suspects() == ["beacon 3"]
+    assert run.worst(30.0) < 0.25
+
+
+def test_with_one_of_four_in_doubt_the_pose_claims_no_more_than_a_range_does():
+    trip = drive(60.0)
+    before, after = (
+        trip.localize(with_long_beacon(trip.events, "3", -1.5, 20.0, 40.0)).between(at)[0]
+        for at in (19.0, 39.0)
+    )
+    assert before.covariance[0, 0] < 0.07**2 < 0.12**2 < after.covariance[0, 0]

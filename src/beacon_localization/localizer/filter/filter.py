@@ -19,7 +19,7 @@ from .bank import Bank, Hypothesis
 from .blocks import Block
 from .forgetting import KEPT, LEAST_MEMORY, faded
 from .landmarks import ActiveLandmarks
-from .links import LinkRecord
+from .links import RECENT_SECONDS, LinkRecord
 from .noise import ProcessNoise, WhiteNoise
 from .outliers import SOUND, OutlierRates
 from .reading import Link, Reading, SensorSpec
@@ -186,7 +186,7 @@ class Filter:
             for record in self.links.values()
             if record.sensor is not other_than
             and record.sensor.landmark
-            and self.now - record.heard < 3.0
+            and self.now - record.heard < RECENT_SECONDS
         ]
         return sum(good >= 2 for good in recent) > len(recent) / 2
 
@@ -204,30 +204,33 @@ class Filter:
         self._clear_faults()
 
     def add_poses(
-        self,
-        poses: Sequence[Gaussian],
-        rival: Hypothesis,
-        log_odds: Array | float,
-        afresh: bool = False,
+        self, poses: Sequence[Gaussian], rival: Hypothesis, log_odds: Array | float
     ) -> None:
-        """A rival at each pose, with the leader's calibration, or `afresh` with the prior."""
-        rows = self._spawn_at(poses, rival, log_odds)
-        for block in self.state.priors.values() if afresh else ():
-            if any(block.sigmas):
-                self.state.restart(self.state[block.name], block.means, block.sigmas, rows)
+        """A rival at each pose, with the leader's calibration."""
+        self._spawn_at(poses, rival, log_odds)
         self.bank.cap()
 
     def add_doubt(
-        self, rival: Hypothesis, log_odds: float, parent: int = 0, place: Array | None = None
+        self,
+        rival: Hypothesis,
+        log_odds: float,
+        place: Array | None = None,
+        pose: Gaussian | None = None,
     ) -> None:
-        """A copy of `parent` that doubts another landmark, or none. Both links start anew.
+        """A copy of the leader that doubts another landmark, or none. Both links start anew.
 
-        `place` is where the landmark is then taken to be, from where the site has it.
+        `place` is where the landmark is then taken to be, from where the site has it. Given a
+        `pose`, the rival starts there, and with all its calibration anew.
         """
-        links, state = (self.bank.hypotheses[parent].doubted, rival.doubted), self.state
-        rows = self.bank.spawn(parent, [rival], log_odds)
-        for link in (link for link in self.links if link in links):
-            state.restart(state[link], *state.priors[link][1:], rows)
+        links, state = (self.bank.leader.doubted, rival.doubted), self.state
+        if pose:
+            rows = self._spawn_at([pose], rival, log_odds)
+        else:
+            rows = self.bank.spawn(0, [rival], log_odds)
+        for name, prior in state.priors.items():
+            if name in links or (pose and any(prior.sigmas)):
+                state.restart(state[name], prior.means, prior.sigmas, rows)
+        for link in self.links.keys() & links:
             self.landmarks.restart_slow(link, rows)
         if place is not None and rival.doubted:
             sigmas = self.landmarks.place_sigmas(rival.doubted, free=True)

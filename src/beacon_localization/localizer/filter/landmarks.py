@@ -17,8 +17,9 @@ IDLE_SECONDS = 5.0
 """s. A landmark that has not been heard for so long is out of reach, and may leave the state."""
 IGNORED_SIGMA = 1.0
 """m. How far an ignored link's readings may at first be off."""
-IGNORED_VARIANCE_PER_METRE = 0.3**2
-"""m²/m. How fast that error may change, as the robot's view of a misplaced landmark does."""
+IGNORED_DRIFT, MOVED_DRIFT = 0.3, 0.04
+"""m/√m. How fast that error may change, as the robot's view of a misplaced landmark does; and the
+error of one that has been given another place, since it may be a fault that still grows."""
 
 
 class ActiveLandmarks:
@@ -103,9 +104,10 @@ class ActiveLandmarks:
         kept: Values = math.exp(-metres / slow.length)
         drive = self._bank.variances(slow.noise_terms) * (1.0 - kept**2)
         if link in self._bank.doubted:
-            ignoring = self.ignoring(link)[:, None]
-            kept = np.where(ignoring, 1.0, kept)
-            drive = np.where(ignoring, IGNORED_VARIANCE_PER_METRE * metres, drive)
+            doubting = np.array([[member.doubted == link] for member in self._bank.by_row])
+            drift = np.where(self.ignoring(link)[:, None], IGNORED_DRIFT, MOVED_DRIFT)
+            kept = np.where(doubting, 1.0, kept)
+            drive = np.where(doubting, drift**2 * metres, drive)
         self._state.decay(self._state[slow.name], kept, drive)
 
     def ignoring(self, link: Link) -> Array:

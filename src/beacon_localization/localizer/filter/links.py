@@ -7,6 +7,10 @@ from .reading import SensorSpec
 
 NOTABLE_ERROR = 0.65
 """Nominal sigmas. Half of a sound link's readings are further off, and change sides at random."""
+STEADY_READINGS = 8
+"""So many in a row make a link agree, or disagree. Fewer are luck, or a passer-by."""
+RECENT_SECONDS = 3.0
+"""s. The slowest sensors hear each of their links within this time."""
 FAULT_GAIN = 0.3
 """The newest reading's part in the recent share of faults: two bad ones make a link bad."""
 

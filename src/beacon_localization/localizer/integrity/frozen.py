@@ -2,14 +2,13 @@
 
 from collections.abc import Hashable, Iterator
 
+from ..filter.links import RECENT_SECONDS
 from ..filter.reading import Link, SensorSpec
 from .testimony import Testimony
 
 STALE, FROZEN = 0.05, 0.4
 """m rolled. A value that has not changed in its last digit is no news after the first, and a fault
 after the second."""
-HEARD_SECONDS = 3.0
-"""s. The slowest links are heard more often."""
 
 
 class FrozenLinks:
@@ -32,7 +31,7 @@ class FrozenLinks:
         frozen = [
             last - first > FROZEN
             for (name, _), (_, first, last, heard) in self._values.items()
-            if name == spec.name and heard > now - HEARD_SECONDS
+            if name == spec.name and heard > now - RECENT_SECONDS
         ]
         cause = f"the {spec.stream} values do not change as the robot moves: restart their driver"
         if frozen:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...estimation.gaussian import Array
+from ...estimation.gaussian import Array, Gaussian
 from . import path_fit
-from .path_fit import MEANS, SIGMAS, Fits, Guesses, Samples
+from .path_fit import MEANS, OFFSET, SCALE, SIGMAS, Fits, Guesses, Samples
 from .testimony import Drive
 
 MOST_SAMPLES, MOST_SPARED = 120, 8
@@ -15,6 +15,8 @@ MOST_SAMPLES, MOST_SPARED = 120, 8
 GOOD = 0.8
 """A spread, in sigmas, below which nothing more is tried. Sound robots stay under it nine times in
 ten."""
+BETTER = 0.68
+"""An explanation counts where it leaves at most this share of the spread."""
 MOST_OFFSET = 0.35
 """m. How far the radios of one kit can differ before they are calibrated."""
 BEARING_SIGMA = 0.05
@@ -50,6 +52,17 @@ class Standing(NamedTuple):
     information: Array
 
 
+class Refit(NamedTuple):
+    """The landmark without which a window fits best, and that fit."""
+
+    landmark: str
+    stamp: float
+    pose: Gaussian
+    seen_from: Array
+    """(n, 3): where it was measured from, less its place in the site."""
+    distances: Array
+
+
 class Case:
     """One window's readings, to be fitted."""
 
@@ -67,7 +80,7 @@ class Case:
         nodes = np.interp(stamps - time_offset, drive.stamps, np.arange(len(drive.stamps)) + 1.0)
         sigmas = np.hypot(white, bounds[0] + bounds[1] * distances)
         self.drive, self.names, self.anchors = drive, unique.tolist(), anchors[few]
-        self._rises = rises[few]
+        self._rises, self._rolled = rises[few], drive.shifts * ~drive.stalled
         self.samples = Samples(
             nodes[few], links[few], levers[few], distances[few], sigmas[few],
             None if math.isnan(bearings[0]) else bearings[few], BEARING_SIGMA,
@@ -75,24 +88,43 @@ class Case:
 
     def standing(self, source: str) -> Standing:
         """One faulty landmark, and wheels that the filter knows to have spun, are no dispute."""
-        guesses, drive, links = self._guesses([Repair()]), self.drive, self.samples.links
-        guesses.starts[:, :3], turns = drive.pose, drive.turns[source]
-        shifts = drive.shifts * ~drive.stalled
+        guesses, shifts, turns = self._guesses([Repair()]), self._rolled, self.drive.turns[source]
         tries = [path_fit.fit(shifts, turns, self.samples, guesses, 3)]
         if tries[0].spread[0] > GOOD:
-            spared = np.argsort(-np.bincount(links))[: MOST_SPARED * (len(self.names) > 2)]
-            guesses = guesses.where(np.zeros(1 + len(spared), dtype=int))
-            guesses.used[1:] = links != spared[:, None]
+            guesses = self._each_left_out()[1]
             tries.append(path_fit.fit(shifts, turns, self.samples, guesses, 4))
             if tries[-1].spread.min() > GOOD / 2:
-                tries.append(self._anywhere(turns, guesses))
+                tries.append(self._anywhere(turns, guesses, self.drive.shifts))
         best = min(tries, key=lambda fits: fits.spread.min())
         row = best.spread.argmin()
         stated = min(fits.spread[0] for fits in tries)
         return Standing(stated, best.spread[row], best.values[row], best.information[row])
 
+    def refit(self) -> Refit | None:
+        """Leaves out each landmark in turn, and owes nothing to the filter's pose."""
+        (spared, guesses), samples = self._each_left_out(), self.samples
+        if not len(spared):
+            return None
+        turns = [*self.drive.turns.values()][-1]
+        fits = self._anywhere(turns, guesses, self._rolled)
+        row = int(fits.spread.argmin())
+        if not fits.spread[row] < BETTER * fits.spread[0]:
+            return None
+        values, own = fits.values[row], samples.links == spared[row - 1]
+        points, yaws, *_ = path_fit.path_of(self._rolled, turns, values[None])
+        nodes = samples.nodes[own].round().astype(int)
+        spots = points[0, nodes] + samples.levers[own] * np.exp(1j * yaws[0, nodes])
+        spots -= self.anchors[own]
+        return Refit(
+            self.names[spared[row - 1]],
+            self.drive.stamps[-1],
+            Gaussian(values[:3], np.linalg.inv(fits.information[row])[:3, :3]),
+            np.column_stack([spots.real, spots.imag, self._rises[own]]),
+            (samples.distances[own] - values[OFFSET]) / values[SCALE],
+        )
+
     def repaired(self, repairs: list[Repair]) -> Fits:
-        return self._anywhere(self.drive.turns["wheels"], self._guesses(repairs))
+        return self._anywhere(self.drive.turns["wheels"], self._guesses(repairs), self.drive.shifts)
 
     def spread_alone(self) -> float:
         """Where each landmark's distances need only be those of some point beside the path."""
@@ -124,8 +156,17 @@ class Case:
             guesses.starts[:, :3] = fits.values[:, :3]
         return _spread(errors)
 
+    def _each_left_out(self) -> tuple[Array, Guesses]:
+        """The landmarks that are heard most; and guesses with all, and then without each."""
+        links = self.samples.links
+        spared = np.argsort(-np.bincount(links))[: MOST_SPARED * (len(self.names) > 2)]
+        guesses = self._guesses([Repair()] * (1 + len(spared)))
+        guesses.used[1:] = links != spared[:, None]
+        return spared, guesses
+
     def _guesses(self, repairs: list[Repair]) -> Guesses:
         starts, sigmas = np.tile(MEANS, (len(repairs), 1)), np.tile(SIGMAS, (len(repairs), 1))
+        starts[:, :3] = self.drive.pose
         for row, (unknown, value, *_) in enumerate(repairs):
             if unknown is not None:
                 starts[row, unknown], sigmas[row, unknown] = value, max(abs(value), 1.0)
@@ -141,9 +182,9 @@ class Case:
             np.ones(anchors.shape, dtype=bool),
         )
 
-    def _anywhere(self, turns: Array, guesses: Guesses) -> Fits:
-        guesses = path_fit.placed(self.drive.shifts, turns, self.samples, guesses)
-        return path_fit.fit(self.drive.shifts, turns, self.samples, guesses, 6)
+    def _anywhere(self, turns: Array, guesses: Guesses, shifts: Array) -> Fits:
+        guesses = path_fit.placed(shifts, turns, self.samples, guesses)
+        return path_fit.fit(shifts, turns, self.samples, guesses, 6)
 
 
 def _spread(errors: Array) -> float:

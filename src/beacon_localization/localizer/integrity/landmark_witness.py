@@ -10,7 +10,7 @@ import numpy as np
 
 from ...estimation.gaussian import wrap
 from ..filter.reading import SensorSpec
-from .landmark_case import GOOD, Case, Repair, Sample, Standing
+from .landmark_case import BETTER, GOOD, Case, Repair, Sample, Standing
 from .path_fit import ANGLE, DISTANCE, HEIGHT, SCALE, SIGMAS, TURN
 from .testimony import (
     WINDOW_SECONDS,
@@ -27,11 +27,9 @@ SAMPLE_SECONDS, LEAST_SAMPLES = 0.25, 24
 FLAWLESS, BAD = 0.5, 1.2
 """Spreads, in sigmas. A fit under the first needs no repair, and no sound robot's passes the
 second."""
-BETTER = 0.68
-"""An explanation counts where it leaves at most this share of the spread."""
 CLEARED_SECONDS = 9.0
-"""s. Repairs are costly to try, and are not tried again so soon where one landmark explained
-all."""
+"""s. Repairs are costly to try, and are not tried again so soon where one has been found
+thrice, or one landmark explained all."""
 TELLING = 0.1
 """A drive shows a scale that it fixes to this share."""
 MOST_SWAPPED = 6
@@ -46,8 +44,13 @@ class LandmarkWitness(Witness):
     def __init__(self, spec: SensorSpec, metres: float, share: float) -> None:
         self._spec, self._bounds = spec, (metres, share)
         self._samples: deque[Sample] = deque()
-        self._cleared, self._fitted = -math.inf, math.inf
+        self._tried, self._fitted = -math.inf, math.inf
+        self._found: list[Testimony] = []
+        self._repeats = 0
+        """How many audits in a row have found a repair."""
         self._kept: dict[str, float] = {}
+        self.case: Case | None = None
+        """The latest window."""
 
     def add(self, sample: Sample) -> None:
         if sample.stamp > self._kept.get(sample.landmark, -math.inf) + SAMPLE_SECONDS:
@@ -58,6 +61,7 @@ class LandmarkWitness(Witness):
 
     def testify(self, drive: Drive, time_offset: float) -> list[Testimony]:
         stream, whole = self._spec.stream, self._case(drive, time_offset, -math.inf)
+        self.case = whole
         if whole is None:
             return []
         fits = {source: whole.standing(source) for source in drive.turns}
@@ -65,9 +69,14 @@ class LandmarkWitness(Witness):
         if best.spread < BAD or self._fitted == math.inf:
             self._fitted = drive.stamps[-1]
         odd = min(own.stated for own in fits.values()) > GOOD and best.spread > FLAWLESS
-        if odd and (best.spread > GOOD or drive.stamps[-1] > self._cleared + CLEARED_SECONDS):
+        rested = drive.stamps[-1] > self._tried + CLEARED_SECONDS
+        if odd and self._repeats > 2 and not rested:
+            return self._found
+        repeats, self._repeats = self._repeats, 0
+        if odd and (best.spread > GOOD or rested):
             if found := self._repaired(whole, drive, min(BETTER * best.spread, BAD)):
-                return [found]
+                self._found, self._tried, self._repeats = [found], drive.stamps[-1], repeats + 1
+                return self._found
             # A robot that was knocked once fits again afterwards, and was not at fault before.
             since = max(drive.since, drive.stamps[-1] - WINDOW_SECONDS / 3)
             recent = self._case(drive, time_offset, since)
@@ -79,7 +88,7 @@ class LandmarkWitness(Witness):
                 return [found]
             if best.spread > GOOD:
                 return []
-            self._cleared = drive.stamps[-1]
+            self._tried = drive.stamps[-1]
         return [Testimony(stream, "", "place"), *self._of_motion(fits, drive)]
 
     def _case(self, drive: Drive, time_offset: float, since: float) -> Case | None:

@@ -48,9 +48,6 @@ class Guesses(NamedTuple):
     rises: Array
     used: Array
 
-    def where(self, rows: Array) -> "Guesses":
-        return Guesses(*(column[rows] for column in self))
-
 
 class Fits(NamedTuple):
     values: Array

@@ -37,6 +37,7 @@ def _maintain(bank: Bank, rival: Hypothesis, log_odds: float, renew: bool) -> No
         bank.spawn(0, [rival], log_odds)
         return
     index = kinds.index((rival.stalled, rival.rough))
+    renew |= bank.hypotheses[index].doubted not in (None, rival.doubted)  # Or that would win it.
     if not (renew or rival.rough) and bank.hypotheses[index] == rival:
         bank.blend_leader(index, log_odds)
     elif renew or bank.log_odds[index] < log_odds:

@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -14,12 +13,13 @@ from ...models.marker_sighting import MarkerFacing, MarkerSighting, view_terms
 from ...site import IdMatcher, Landmark, Site
 from ..filter.blocks import Block, Finding, Parameter, SlowBlock
 from ..filter.filter import Filter
+from ..filter.links import RECENT_SECONDS
 from ..filter.outliers import Component, OutlierModel
 from ..filter.reading import Reading, SensorSpec
 from ..integrity.landmark_case import Sample
 from ..integrity.landmark_witness import LandmarkWitness
 from ..log import Log
-from .sensor import MAX_DISTANCE, Agreement, Sensor
+from .sensor import MAX_DISTANCE, Sensor
 
 CAMERA = SensorSpec(
     name="camera",
@@ -77,10 +77,6 @@ RING_POSES, RING_OVERLAP = 24, 0.6
 """Round one marker, and each one's sigma along the ring in spacings, so that they leave no gap."""
 RING_SIGMA, RING_SHARE, RING_HEADING = 0.1, 0.05, 0.03
 """m, share of the range, and rad: the width of that ring with an uncalibrated camera."""
-WINDOW_SECONDS, AGREEMENT_SECONDS = 3.0, 5.0
-"""s. Sightings this new give poses, and judge the pose; a turn shows several markers so soon."""
-CONTRADICTING_SHARE = 0.6
-"""Of the markers in view. A clear majority is not one misplaced marker."""
 SOUND_ERROR = (0.05, 0.03)
 """m, and share of the range: how far off a sound sighting can be."""
 
@@ -154,7 +150,7 @@ class Markers(Sensor):
         self._latest = {
             marker: earlier
             for marker, earlier in self._latest.items()
-            if marker != event.marker and event.stamp - earlier.stamp <= WINDOW_SECONDS
+            if marker != event.marker and event.stamp - earlier.stamp <= RECENT_SECONDS
         } | {event.marker: event}
 
     def readings(self, event: Sighting, belief: Filter) -> list[Reading]:
@@ -172,17 +168,9 @@ class Markers(Sensor):
         for marker, seen in reversed(self._latest.items()):
             link = belief.links.get((CAMERA.name, marker))
             if not belief.started or (link and link.bad_for):
-                fresh = not belief.started or belief.now - seen.stamp <= WINDOW_SECONDS
+                fresh = not belief.started or belief.now - seen.stamp <= RECENT_SECONDS
                 return self._ring(seen, belief) if fresh else []
         return []
-
-    def confirms(self, event: Sighting, used: Sequence[bool], belief: Filter) -> bool | None:
-        return all(used)
-
-    def agreement(self, belief: Filter) -> Agreement:
-        seen = belief.landmarks.heard(CAMERA, belief.now - AGREEMENT_SECONDS)
-        bad = sum(belief.links[link].bad_for > 0 for link in seen)
-        return Agreement(contradicts=bad >= max(2, CONTRADICTING_SHARE * len(seen)))
 
     def residual(self, reading: Reading, error: Array) -> Array:
         return error * (reading.distance, 1.0)

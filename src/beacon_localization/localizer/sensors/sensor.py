@@ -1,7 +1,7 @@
 """The one interface between a kind of measurement and the rest of the localizer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,14 +16,11 @@ from ...record import Calibration
 from ..estimate import Status
 from ..filter.blocks import Block, named_values, prior_block
 from ..filter.filter import Filter
+from ..filter.links import RECENT_SECONDS, STEADY_READINGS
 from ..filter.reading import Reading, SensorSpec
 from ..integrity.testimony import Witness
 from ..log import Log
 
-SUSPECT_READINGS = 8
-"""A link that has been bad for this many readings is no passer-by, and is named."""
-CONTRADICTING_READINGS, RECENT_SECONDS = 3, 3.0
-"""In a row, of every link heard within so many seconds. Fewer may be outliers."""
 HINT_ODDS = 8.0
 """Log odds for the user's word: enough to settle a tie, and less than a clear misfit costs."""
 MAX_DISTANCE = 100.0
@@ -48,6 +45,8 @@ class Agreement(NamedTuple):
     """One of its links is faulty or ignored."""
     unsure: tuple[Status, str] | None = None
     """Why it cannot yet bear the pose out, though it does not contradict it."""
+    unchecked: float = 0.0
+    """m. The sigma of an error that there is reason to fear, and that its readings cannot show."""
 
 
 class Anchor(NamedTuple):
@@ -127,15 +126,18 @@ class Sensor(ABC):
         """x, y and radius of each circle that the latest events put the robot on, to draw."""
         return []
 
-    def confirms(self, event: Any, used: Sequence[bool], belief: Filter) -> bool | None:
-        """Whether this event by itself bears the pose out, given which readings were used."""
-        return None
-
     def agreement(self, belief: Filter) -> Agreement:
-        """By default, it contradicts the pose where all its links keep being rejected."""
+        """By default, it contradicts the pose where most of its links in view are rejected.
+
+        One landmark may itself be wrong, and gives cause for a search only where it fitted from
+        the same spot.
+        """
         heard = belief.landmarks.heard(self.spec, belief.now - RECENT_SECONDS)
-        runs = [belief.links[link].bad_for for link in heard]
-        return Agreement(contradicts=min(runs, default=0) >= CONTRADICTING_READINGS)
+        bad = [own for link in heard if (own := belief.links[link]).bad_for]
+        most = 2 * len(bad) > len(heard)
+        parked = any(1 < own.bad_for < own.repeats for own in bad)
+        lone = not self.spec.landmark and any(own.bad_for > 2 for own in bad)
+        return Agreement(contradicts=most and (len(bad) > 1 or lone), doubts=most and parked)
 
     def review(self, belief: Filter) -> None:  # noqa: B027
         """About ten times a second: the chance to start hypotheses about its own faults."""
@@ -147,7 +149,7 @@ class Sensor(ABC):
             for link, record in belief.links.items()
             if record.sensor is self.spec
             and self.spec.blameable
-            and (record.bad_for >= SUSPECT_READINGS or link == belief.bank.leader.doubted)
+            and (record.bad_for >= STEADY_READINGS or link == belief.bank.leader.doubted)
         ]
 
     def anchor(self, blocks: Mapping[Hashable, Block]) -> Anchor | None:

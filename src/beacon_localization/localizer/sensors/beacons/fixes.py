@@ -10,17 +10,14 @@ from ....estimation.least_squares import IllConditionedError
 from ....estimation.trilateration import Fix, trilaterate
 from ....models.beacon_range import BeaconRange
 from ...filter.filter import Filter
+from ...filter.links import RECENT_SECONDS
 from ...filter.reading import Link, Reading
 from .readings import RADIO
 
-WINDOW_SECONDS = 3.0
-"""s. The slowest radios range to every beacon within this time."""
-RECENT_SECONDS = 1.5
+FRESH_SECONDS = 1.5
 """s. For a search only ranges this new are used, since the robot may just have been moved."""
 MAX_RANGES = 12
 """The nearest so many give a fix. More add cost and blocked paths, and little else."""
-MAX_CHI_SQUARE = 12.0
-"""Ranges whose fix fits worse than this disagree with each other."""
 FIX_SIGMA, MIRRORED_SIGMA = 0.2, 0.1
 """m. Added to a fix, since the filter is given its ranges again; less, to keep a mirror apart."""
 
@@ -34,7 +31,7 @@ class LatestRanges:
         repeated = self.by_link.pop(reading.link, None) is not None
         self.by_link[reading.link] = reading
         oldest = next(iter(self.by_link.values()))
-        if reading.stamp - oldest.stamp > WINDOW_SECONDS:
+        if reading.stamp - oldest.stamp > RECENT_SECONDS:
             del self.by_link[oldest.link]
         return repeated
 
@@ -44,14 +41,13 @@ class LatestRanges:
 
 
 def calibrated(
-    ranges: list[Reading], belief: Filter, yaw: float | None, afresh: bool = False
+    ranges: list[Reading], belief: Filter, yaw: float | None
 ) -> tuple[Array, Array, Array]:
     """Anchors, ranges and sigmas, as if all were measured now from the base.
 
-    Without the heading, motion and the antenna's lever count as noise. `afresh` leaves out what
-    has been learned of the radios.
+    Without the heading, motion and the antenna's lever count as noise.
     """
-    believed = (lambda prior: prior) if afresh else belief.landmarks.believed
+    believed = belief.landmarks.believed
     _, (_, scale, offset), (_, scale_sigma, offset_sigma) = believed(belief.priors[RADIO.name])
     anchors, distances, sigmas = [], [], []
     for reading in ranges:
@@ -69,19 +65,17 @@ def calibrated(
     return np.reshape(anchors, (-1, 3)), np.array(distances), np.array(sigmas)
 
 
-def fix_from(
-    ranges: list[Reading], belief: Filter, yaw: float | None, afresh: bool = False
-) -> Fix | None:
+def fix_from(ranges: list[Reading], belief: Filter, yaw: float | None) -> Fix | None:
     try:
-        return trilaterate(*calibrated(ranges, belief, yaw, afresh)) if len(ranges) >= 2 else None
+        return trilaterate(*calibrated(ranges, belief, yaw)) if len(ranges) >= 2 else None
     except IllConditionedError:
         return None
 
 
-def poses_from(ranges: list[Reading], belief: Filter, afresh: bool = False) -> list[Gaussian]:
-    """One pose, or a mirrored pair, of unknown heading. `afresh`, only where the ranges agree."""
-    fix = fix_from(ranges, belief, None, afresh)
-    if fix is None or (afresh and fix.chi_square > MAX_CHI_SQUARE):
+def poses_from(ranges: list[Reading], belief: Filter) -> list[Gaussian]:
+    """One pose, or a mirrored pair, of unknown heading."""
+    fix = fix_from(ranges, belief, None)
+    if fix is None:
         return []
     spots = [fix.position] if fix.mirror is None else [fix.position, fix.mirror]
     variance = 2.0 * np.trace(fix.covariance) + FIX_SIGMA**2

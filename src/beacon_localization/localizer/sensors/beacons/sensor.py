@@ -14,14 +14,15 @@ from ....record import Calibration, Known, RangeFit
 from ....site import MAX_ID_LENGTH, IdMatcher, Site, longest_range
 from ...filter.blocks import Block
 from ...filter.filter import Filter
+from ...filter.links import RECENT_SECONDS, STEADY_READINGS
 from ...filter.reading import Reading
 from ...integrity.landmark_case import Sample
 from ...integrity.landmark_witness import LandmarkWitness
 from ...log import Log
 from ..sensor import Agreement, Sensor
-from .faults import BeaconFaults
-from .fixes import RECENT_SECONDS, WINDOW_SECONDS, LatestRanges, calibrated, fix_from, poses_from
-from .readings import RADIO, range_reading
+from .faults import MIN_BEACONS, BeaconFaults
+from .fixes import FRESH_SECONDS, LatestRanges, calibrated, fix_from, poses_from
+from .readings import RADIO, RANGE_SIGMA, range_reading
 
 TOO_LONG_RUN = 10
 """So many impossible ranges are no outliers, but another unit."""
@@ -31,9 +32,8 @@ FIRST_FIX_BEACONS, ROUND_BEACONS = 6, 4
 """The first fix waits for this many, or for a whole round of this many, so as to outvote one."""
 SNAPSHOT_SECONDS = 1.0
 """s. Ranges this new are shown, and make the trilateration estimator's fix."""
-SOUND_READINGS, CALM_FAULTS = 10, 0.1
-"""A link with this many good readings in a row, and under this share of faults, needs no
-watching."""
+CALM_FAULTS = 0.1
+"""A link that agrees, with under this share of faults, needs no watching."""
 SPARE_GAIN, SPARE_SECONDS = 0.1, 0.25
 """Where the position's variance is under this share of a range's, one in this many seconds does."""
 WILD_SHARE = 0.3
@@ -53,7 +53,7 @@ class Beacons(Sensor):
         self._site, self._calibration, self._ids = site, calibration, IdMatcher(site.beacons)
         self._span, self._too_long = site.span(), 0
         self._latest = LatestRanges()
-        self._faults = BeaconFaults(self._latest)
+        self._faults = BeaconFaults()
         self.witness: LandmarkWitness = LandmarkWitness(RADIO, *SOUND_ERROR)
         self._newest: Reading | None = None
         self._first_heard, self._round_complete = 0.0, False
@@ -110,7 +110,7 @@ class Beacons(Sensor):
     def is_needed(self, reading: Reading, belief: Filter) -> bool:
         """Where another sensor holds the pose, a few ranges a second watch a sound beacon."""
         link = belief.links.get(reading.link)
-        if not link or link.good_for < SOUND_READINGS:
+        if not link or link.good_for < STEADY_READINGS:
             return True
         covariance = belief.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
@@ -120,9 +120,9 @@ class Beacons(Sensor):
 
     def poses(self, belief: Filter) -> list[Gaussian]:
         if belief.started or not self._newest:
-            recent = self._latest.since(belief.now - RECENT_SECONDS, belief.bank.leader.doubted)
+            recent = self._latest.since(belief.now - FRESH_SECONDS, belief.bank.leader.doubted)
             return poses_from(recent, belief)
-        ranges = self._latest.since(since := self._newest.stamp - WINDOW_SECONDS)
+        ranges = self._latest.since(since := self._newest.stamp - RECENT_SECONDS)
         wanted = min(
             len(self._site.beacons), ROUND_BEACONS if self._round_complete else FIRST_FIX_BEACONS
         )
@@ -141,7 +141,7 @@ class Beacons(Sensor):
 
     def agreement(self, belief: Filter) -> Agreement:
         leader, links = belief.bank.leader, belief.links
-        recent = belief.landmarks.heard(RADIO, belief.now - WINDOW_SECONDS)
+        recent = belief.landmarks.heard(RADIO, belief.now - RECENT_SECONDS)
         heard = [links[link] for link in recent if link != leader.doubted]
         bad = [record for record in heard if record.bad_for]
         unblocked = len(bad) == len(heard) or any(own.faults[-1] > WILD_SHARE for own in bad)
@@ -153,10 +153,12 @@ class Beacons(Sensor):
             suffices=len(heard) >= 3,
             doubts=min(max(runs), -min(runs)) >= LONG_RUN,
             weakened=faulty or bool(leader.ignored),
+            # Where one beacon is wrong so may another be, and three cannot show that.
+            unchecked=RANGE_SIGMA * bool(leader.doubted and len(heard) < MIN_BEACONS),
         )
 
     def review(self, belief: Filter) -> None:
-        self._faults.review(belief)
+        self._faults.review(belief, self.witness.case)
 
     def recalibrate(self, calibration: Calibration, belief: Filter) -> None:
         self._calibration = calibration

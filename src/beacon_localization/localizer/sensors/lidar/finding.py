@@ -9,8 +9,10 @@ from ....geometry import is_near, moved
 from ...estimate import position_sigma
 from ...filter.bank import NEGLIGIBLE, TAKEOVER
 from ...filter.filter import Filter
+from ...filter.links import RECENT_SECONDS
 from ...filter.reading import SensorSpec
-from ..sensor import HINT_ODDS, RECENT_SECONDS
+from ...integrity.recovery import RIVAL_SECONDS
+from ..sensor import HINT_ODDS
 from .matcher import Matcher
 from .places import ALIKE, Places, anywhere, fit_odds, region_round
 from .readings import Returns
@@ -21,8 +23,8 @@ from .trust import NO_FIT, Trust, view_odds
 
 VAGUE = np.array([0.2, 0.2, 0.15]) ** 2
 """m² and rad². From a vaguer pose, Gauss-Newton may end at a wrong wall."""
-MAX_RIVALS, RIVAL_SECONDS = 16, 2.5
-"""Places that are followed at once, and how long one is kept that does not gain."""
+MAX_RIVALS = 16
+"""Places that are followed at once."""
 MOST_VIEWS = 3.0
 """A place that a search finds gains on the leader by at most what so many such views are worth."""
 SEARCH_SECONDS, ODD_SCANS = 0.7, 2

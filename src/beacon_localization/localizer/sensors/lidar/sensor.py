@@ -14,8 +14,9 @@ from ....record import Calibration, Known
 from ...estimate import Status
 from ...filter.blocks import HELD, Block, named_values, prior_block
 from ...filter.filter import Filter
+from ...filter.links import RECENT_SECONDS
 from ...filter.reading import Reading
-from ..sensor import HINT_ODDS, RECENT_SECONDS, Agreement, Anchor, Sensor
+from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
 from .matcher import Matcher
 from .matching import Match
