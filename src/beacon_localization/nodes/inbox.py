@@ -1,13 +1,20 @@
 """Hands a node its sensors' messages in their order of arrival, and skips a stale backlog."""
 
 from collections.abc import Callable
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from ..messages.fields import Message
 
 STALE_SECONDS, KEPT_SECONDS = 1.0, 0.25
 """s. Where the messages that wait on a topic span more than the first, the computer cannot keep up,
 and only those of the last so many seconds are used."""
+
+
+class _Waiting(NamedTuple):
+    order: int
+    sent: float
+    message: Message
 
 
 class Inbox:
@@ -25,26 +32,31 @@ class Inbox:
             self.handlers[source](first)
             return
         behind = queues.setdefault(source, [])
-        behind.insert(0, (behind[0][0] if behind else 0.0, first))
-        starved = any(queue[-1][0] - queue[0][0] > STALE_SECONDS for queue in queues.values())
-        if starved:
+        behind.insert(0, _Waiting(0, behind[0].sent if behind else 0.0, first))
+        if starved := any(_span(queue) > STALE_SECONDS for queue in queues.values()):
             self._starved()
         due = [
-            (heard, self.handlers[own], message)
+            (waiting.order, self.handlers[own], waiting.message)
             for own, queue in queues.items()
-            for heard, message in queue
-            if not starved or queue[-1][0] - heard < KEPT_SECONDS
+            for waiting in queue
+            if not starved or queue[-1].sent - waiting.sent < KEPT_SECONDS
         ]
         for _, handle, message in sorted(due, key=lambda entry: entry[0]):
             handle(message)
 
 
-def _take_all(subscription: Any) -> list[tuple[float, Message]]:
-    """Each with when it came, or else was sent: not every middleware notes the former."""
-    queue = []
+def _take_all(subscription: Any) -> list[_Waiting]:
+    queue: list[_Waiting] = []
     while len(queue) < subscription.qos_profile.depth and (
         taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)
     ):
         message, info = taken
-        queue.append((1e-9 * (info["received_timestamp"] or info["source_timestamp"]), message))
+        sent = info["source_timestamp"]  # Not every middleware notes when it came.
+        queue.append(_Waiting(info["received_timestamp"] or sent, sent * 1e-9, message))
     return queue
+
+
+def _span(queue: list[_Waiting]) -> float:
+    """Without the longest gap, which may lie between the clocks of two senders."""
+    gaps = [later - earlier for earlier, later in pairwise(sorted(own.sent for own in queue))]
+    return sum(gaps) - max(gaps, default=0.0)

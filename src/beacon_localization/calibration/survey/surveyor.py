@@ -155,12 +155,14 @@ class Surveyor:
         limit, notes, count = max(MAX_SIGMA, MAX_SIGMA_SHARE * float(size)), [], 0
         sure: list[dict[str, Landmark]] = [{} for _ in self._points]
         for kind, marks in zip(self._points, sure, strict=True):
+            misfits = 0
             for name in sorted(kind.heard(self._solution)):
                 link, count = (kind.sensor.spec.name, name), count + 1
                 label = kind.sensor.spec.label(link)
                 if sigmas.get(link, math.inf) > limit:
                     notes.append(f"{label} could not be placed from this drive, and is left out")
                 elif np.mean([kind.fits(error) for error in errors[link]]) < MIN_FITTING:
+                    misfits += 1
                     notes.append(
                         f"{label} is left out: its sightings disagree, so it moves or has "
                         "another size"
@@ -168,6 +170,12 @@ class Surveyor:
                 else:
                     sigma = math.hypot(sigmas[link], kind.unseen_sigma())
                     marks[name] = replace(kind.marks[name], sigma=sigma)
+            if 2 * misfits > len(kind.marks) + 1:
+                spec = kind.sensor.spec
+                raise InputError(
+                    f"the {spec.stream} of most {spec.landmark}s do not fit the drive: are the "
+                    "wheels reversed, or the sensor's mount or the markers' size wrong?"
+                )
         site = Site(sure[0], sure[1], walls)
         if not site.markers and len(site.beacons) < max(min(3, count), 1):
             raise InputError(f"this drive fixes only {len(site.beacons)} of the beacons; {ADVICE}")

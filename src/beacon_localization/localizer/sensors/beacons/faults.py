@@ -61,7 +61,7 @@ class BeaconFaults:
                 if link != leader.ignored:
                     belief.add_doubt(rival._replace(doubted=link), WRONG_ODDS)
             if leader.ignored or leader.moved in bad:
-                belief.add_doubt(rival, WRONG_ODDS / 2)
+                belief.add_doubt(rival, WRONG_ODDS)
             if refit := case and case.refit():
                 _try(refit, rival, belief)
 
