@@ -53,6 +53,8 @@ class Tracker:
         self._monitor, self._recovery = Monitor(), Recovery()
         self.audit, self._frozen = Audit(settings.wheel_separation), FrozenLinks()
         self._obeyed = Verdict()
+        self._adrift: int | None = None
+        """The filter's count of takeovers, where its pose came from an input since dropped."""
         self._rolling = 0.0
         self._builder = EstimateBuilder(settings)
         self._reviewed, self._rolled = -math.inf, 0.0
@@ -108,7 +110,8 @@ class Tracker:
         if sensor.spec.witness in self._obeyed.dropped:
             self._log.count(stream, "distrusted")
             return
-        if not belief.started and (poses := sensor.poses(belief)):
+        adrift = not belief.started or belief.takeovers == self._adrift
+        if adrift and (poses := sensor.poses(belief)):
             belief.start(poses)
         for reading in sensor.readings(event, belief):
             self._fuse(reading, sensor)
@@ -213,6 +216,7 @@ class Tracker:
             placing = any(own.spec.witness in verdict.spoiling for own in self.sensors)
             covariance = covariance + (LOST_VARIANCE if placing else AFTER_A_FAULT)
             belief.forget(poses or [Gaussian(mean, covariance)])
+            self._adrift = belief.takeovers if placing and not poses else None
             self._monitor.reset()
 
     def _stand_by_doubt(self) -> None:

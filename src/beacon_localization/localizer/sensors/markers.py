@@ -164,10 +164,10 @@ class Markers(Sensor):
         return [reading._replace(extra_covariance=curvature)]
 
     def poses(self, belief: Filter) -> list[Gaussian]:
-        """The ring from which the last marker that disagrees looks as it did."""
+        """The ring from which the last marker that is new, or disagrees, looks as it did."""
         for marker, seen in reversed(self._latest.items()):
             link = belief.links.get((CAMERA.name, marker))
-            if not belief.started or (link and link.bad_for):
+            if not link or link.bad_for:
                 fresh = not belief.started or belief.now - seen.stamp <= RECENT_SECONDS
                 return self._ring(seen, belief) if fresh else []
         return []
