@@ -1,4 +1,7 @@
-"""Make a second environment, with the Python and libraries of Ubuntu 24.04, in the folder given."""
+"""Make an environment with the Python and libraries of an Ubuntu release.
+
+usage: install_ubuntu.py FOLDER RELEASE
+"""
 
 import shutil
 import sys
@@ -7,9 +10,14 @@ from pathlib import Path
 
 from install import HERE, install_conda_packages, run, say
 
-prefix = Path(sys.argv[1])
+CONDA = {  # PyYAML 5.4 has no wheel for Python 3.10.
+    "22.04": ("python=3.10", "pyyaml=5.4.1"),
+    "24.04": ("python=3.12",),
+}
+
+prefix, release = Path(sys.argv[1]), sys.argv[2]
 shutil.rmtree(prefix, ignore_errors=True)
-say("Ubuntu 24.04's versions, and Jazzy's rclpy")
+say(f"Ubuntu {release}'s versions, and Jazzy's rclpy")
 with tempfile.TemporaryDirectory() as scratch:
-    install_conda_packages(prefix, Path(scratch), "python=3.12", "pip")
-run(prefix / "bin/python", "-m", "pip", "install", "-r", HERE / "ubuntu-24.04.txt")
+    install_conda_packages(prefix, Path(scratch), "pip", *CONDA[release])
+run(prefix / "bin/python", "-m", "pip", "install", "-r", HERE / f"ubuntu-{release}.txt")

@@ -1,119 +1,91 @@
-"""Localize a real robot, or one that a bag plays."""
+"""Localize a real robot, or one that a bag plays. It takes the place of Nav2's localization."""
 
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
 from launch import LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import OpaqueFunction, Shutdown
 from launch_ros.actions import Node
-from launch_ros.parameter_descriptions import ParameterValue
 
+from beacon_localization.files.site_file import read_place
+from beacon_localization.nodes.launching import (
+    ARGUMENTS,
+    PACKAGE,
+    SHARE,
+    argument,
+    is_installed,
+    is_set,
+    require,
+    scratch_folder,
+    tf_remappings,
+)
 from beacon_localization.nodes.plan import plan
-
-PACKAGE = "beacon_localization"
-CONFIG = Path(get_package_share_directory(PACKAGE)) / "config"
-SWITCH = ["true", "false"]
+from beacon_localization.nodes.rviz_config import write_config
+from beacon_localization.settings import LocalizationSettings
 
 
 def start(context: LaunchContext) -> list[Node]:
-    given = context.launch_configurations
-    namespace = given["namespace"]
-    shared = {"use_sim_time": given["use_sim_time"].lower() == "true"}
-    remappings = [("/tf", "tf"), ("/tf_static", "tf_static")] if given["remap_tf"] == "true" else []
+    given, folder = context.launch_configurations, scratch_folder()
+    nav2, clock = given["nav2_params_file"], {"use_sim_time": is_set(given, "use_sim_time")}
     planned = plan(
         Path(given["params_file"]).expanduser(),
-        namespace,
-        one_process=given["one_process"] == "true",
-        camera_node=given["camera_node"] == "true",
-        **{name: given[name] for name in ("map", "site", "calibration", "estimator", "sensors")},
+        given["namespace"],
+        {name: given[name] for name in ("map", "site", "calibration", "estimator", "sensors")},
+        nav2=Path(nav2).expanduser() if nav2 else None,
+        **{name: is_set(given, name) for name in ("one_process", "camera_node", "use_sim_time")},
     )
-    nodes = [
-        Node(
-            package=PACKAGE,
+    file = planned.write(folder / "parameters.yaml")
+    own = vars(LocalizationSettings()) | planned.parameters["localization"]
+
+    def node(package: str, executable: str, *parameters: object, **more: object) -> Node:
+        return Node(
+            package=package,
             executable=executable,
-            name=None if executable == "all_in_one" else executable,
-            namespace=namespace or "/",
-            parameters=[
-                str(Path(given["params_file"]).expanduser()),
-                shared
-                | {name: ParameterValue(text, value_type=str) for name, text in values.items()},
-            ],
-            remappings=remappings,
+            namespace=given["namespace"] or "/",
+            parameters=list(parameters),
+            remappings=tf_remappings(given),
             output="screen",
-            on_exit=Shutdown(reason=f"{executable} ended"),
+            **more,
         )
-        for executable, values in planned.items()
+
+    nodes = [
+        node(PACKAGE, name, file, on_exit=Shutdown(reason=f"{name} ended"))
+        for name in planned.executables
     ]
-    if given["rviz"] == "true":
-        nodes.append(
-            Node(
-                package="rviz2",
-                executable="rviz2",
-                namespace=namespace,
-                arguments=["-d", str(CONFIG / "localization.rviz")],
-                parameters=[shared],
-                remappings=remappings,
-            )
+    if own["map"] and is_set(given, "map_server") and is_installed("nav2_map_server"):
+        require("nav2_lifecycle_manager")
+        served = {"yaml_filename": own["map"], "frame_id": own["map_frame"]}
+        served["topic_name"] = own["map_topic"] or "map"
+        managed = {"autostart": True, "node_names": ["map_server"]}
+        nodes += [
+            node("nav2_map_server", "map_server", clock | served, name="map_server"),
+            node(
+                "nav2_lifecycle_manager",
+                "lifecycle_manager",
+                clock | managed,
+                name="lifecycle_manager_localization",
+            ),
+        ]
+    if is_set(given, "rviz"):
+        require("rviz2")
+        config = write_config(
+            folder / "localization.rviz",
+            SHARE / "config",
+            read_place(own["site"], own["map"]),
+            own["map_frame"],
+            own["scan_topic"].split(",")[0],
+            nav2=bool(nav2) and is_installed("nav2_rviz_plugins"),
         )
+        nodes.append(node("rviz2", "rviz2", clock, arguments=["-d", config]))
     return nodes
 
 
 def generate_launch_description() -> LaunchDescription:
-    argument = DeclareLaunchArgument
     return LaunchDescription(
         [
-            argument(
-                "map",
-                default_value="",
-                description="Nav2's map.yaml. With no site either, the map topic is awaited.",
-            ),
-            argument("site", default_value="", description="The site file."),
-            argument(
-                "params_file",
-                default_value=str(CONFIG / "waffle_pi.yaml"),
-                description="The robot's parameters.",
-            ),
-            argument(
-                "calibration",
-                default_value="",
-                description="The calibration file to load and to save to.",
-            ),
-            argument(
-                "estimator",
-                default_value="",
-                description="trilateration, ekf (the default), iekf or ukf.",
-            ),
-            argument(
-                "sensors",
-                default_value="",
-                description="Any of ranges,wheels,imu,markers,walls,map.",
-            ),
-            argument("namespace", default_value="", description="The robot's namespace."),
-            argument(
-                "remap_tf",
-                default_value="false",
-                choices=SWITCH,
-                description="Put /tf and /tf_static in the namespace, as Nav2 does.",
-            ),
-            argument(
-                "use_sim_time",
-                default_value="false",
-                choices=[*SWITCH, "True", "False"],
-                description="Follow /clock.",
-            ),
-            argument(
-                "one_process",
-                default_value="false",
-                choices=SWITCH,
-                description="Run all but the camera node in one process.",
-            ),
-            argument(
-                "camera_node",
-                default_value="true",
-                choices=SWITCH,
-                description="False where marker_detection runs on another computer.",
-            ),
-            argument("rviz", default_value="false", choices=SWITCH, description="Start rviz."),
+            *map(argument, ARGUMENTS),
+            argument("one_process", True, "Run all but the camera node in one process."),
+            argument("camera_node", True, "False where marker_detection runs elsewhere."),
+            argument("map_server", True, "Serve the map to Nav2, where that is installed."),
             OpaqueFunction(function=start),
         ]
     )

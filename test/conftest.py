@@ -1,6 +1,14 @@
 import os
 
+import pytest
+
 # Before rclpy starts: stay on this machine, and apart from other test processes.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_STATIC_PEERS"] = ""
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 29)
+
+
+@pytest.fixture(autouse=True)
+def own_ros_home(tmp_path_factory, monkeypatch):
+    """So that no test's last pose is a hint to the next."""
+    monkeypatch.setenv("ROS_HOME", str(tmp_path_factory.mktemp("ros")))

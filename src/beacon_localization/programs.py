@@ -8,7 +8,20 @@ from .interrupts import exit_on_interrupt
 
 def _run(module: str) -> None:
     exit_on_interrupt(module)
-    import_module(f".{module}", __package__).main()
+    try:
+        import_module(f".{module}", __package__).main()
+    except ModuleNotFoundError as error:
+        raise SystemExit(f"error: {missing(module, error.name or '')}") from None
+
+
+def missing(module: str, name: str) -> str:
+    """What to install, where a program cannot import this."""
+    library = name.partition(".")[0]
+    if module.startswith("cli"):  # Not all that it needs is in Ubuntu, for rosdep to give.
+        return f"beaconloc needs {library}; run 'pipx install .' in the package's source folder"
+    if library == "gz":
+        return "the simulation needs a bridge to Gazebo; install ros-$ROS_DISTRO-ros-gz"
+    return f"{library} is not installed; source ROS 2, and run 'rosdep install --from-paths src'"
 
 
 range_calibration = partial(_run, "nodes.range_calibration")

@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .errors import InputError, unknown_name
 from .shared import Shared
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
 SENSORS = ("ranges", "wheels", "imu", "markers", "walls", "map")
@@ -47,6 +50,10 @@ class Settings(Shared):
         except ValueError as error:
             raise InputError(f"{cls.node}: {error}") from None
 
+    def as_values(self) -> dict[str, Any]:
+        """As a parameter file holds them. ROS cannot read an empty list."""
+        return {k: list(v) if isinstance(v, tuple) else v for k, v in vars(self).items() if v != ()}
+
 
 def _checked(item: Field[Any], value: object) -> object:
     kind, choices = type(item.default), item.metadata["choices"]
@@ -55,9 +62,11 @@ def _checked(item: Field[Any], value: object) -> object:
     if kind is tuple and isinstance(value, list | tuple):
         if choices:
             return tuple(_chosen(item.name, word, choices) for word in value)
-        if len(value) in (0, 2, 3, 6) and all(_is_number(number) for number in value):
+        is_pose = item.name.endswith("_pose")
+        if len(value) in ((0, 3) if is_pose else (0, 2, 3, 6)) and all(map(_is_number, value)):
             return tuple(float(number) for number in value)
-        raise ValueError(f"'{item.name}' must be [x, y, z] or [x, y, z, roll, pitch, yaw]")
+        form = "[x, y, yaw]" if is_pose else "[x, y, z] or [x, y, z, roll, pitch, yaw]"
+        raise ValueError(f"'{item.name}' must be {form}")
     if kind in (int, float) and isinstance(value, int | float) and _is_number(value):
         if value < 0 or (value == 0 and item.default != 0) or kind(value) != value:
             whole = "whole " if kind is int else ""
@@ -146,6 +155,12 @@ class LocalizationSettings(Settings):
     scan_topic: str = parameter(
         "scan", "The LaserScan topic that is matched to the map, or several with commas between."
     )
+    scan_min_range: float = parameter(0.0, "Nearer returns are not used.")
+    scan_max_range: float = parameter(
+        0.0, "Nor are further ones. Zero means the lidar's own limit."
+    )
+    initial_pose: tuple[float, ...] = parameter((), "[x, y, yaw], as one initialpose at the start.")
+    remember_pose: bool = parameter(True, "Whether the last pose is a hint after a restart.")
     calibration: str = parameter("", "The calibration file, read at start and written on request.")
     estimator: str = parameter("ekf", "trilateration, ekf, iekf or ukf.", ESTIMATORS)
     sensors: tuple[str, ...] = parameter(SENSORS, "The inputs to use, where present.", SENSORS)
@@ -175,7 +190,7 @@ class LocalizationSettings(Settings):
     max_position_sigma: float = parameter(
         0.5, "The pose is fit to navigate by up to this standard deviation, in metres."
     )
-    max_heading_sigma: float = parameter(0.25, "The same for the heading, in radians.")
+    max_heading_sigma: float = parameter(0.32, "The same for the heading, in radians.")
     publish_tf: bool = parameter(True, "Whether to publish map → odom.")
     transform_tolerance: float = parameter(0.5, "How far map → odom is post-dated, in seconds.")
     path_length: int = parameter(1000, "The most poses in the published path.")

@@ -1,6 +1,11 @@
 """For objects that copies of the filter need not copy."""
 
-from typing import Self
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Shared:

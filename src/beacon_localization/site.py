@@ -114,6 +114,12 @@ class IdMatcher(Shared):
         self._names = set(names)
         self._by_value = {id_value(name): name for name in sorted(self._names)}
         self._by_value.pop(None, None)
+        bare = (
+            (re.fullmatch(r"(?:0x)?([0-9a-f]{1,4})", k.lower()), k) for k in sorted(self._names)
+        )
+        self._by_digits = {
+            own[1].zfill(4): name for own, name in bare if own and not name.isdecimal()
+        }
 
     def match(self, name: str) -> str | None:
         if name in self._names:
@@ -122,4 +128,5 @@ class IdMatcher(Shared):
             widths = (bits for bits in (8, 16, 32, 64) if -int(name) <= 2 ** (bits - 1))
             found = (self._by_value.get(int(name) % 2**bits) for bits in widths)
             return next((match for match in found if match is not None), None)
-        return self._by_value.get(id_value(name))
+        # A DWM1001 sends four hex digits with no 0x.
+        return self._by_value.get(id_value(name)) or self._by_digits.get(name.lower())

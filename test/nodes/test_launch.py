@@ -19,28 +19,30 @@ PARAMETERS = ROOT / "config/waffle_pi.yaml"
 
 def test_the_plan_names_real_executables_and_parameters():
     known = {kind.node: {item.name for item in fields(kind)} for kind in NODE_SETTINGS}
-    planned = plan(
-        PARAMETERS, "", site=str(ROOM), calibration="new.yaml", estimator="ukf", sensors=""
-    )
-    assert planned.keys() == known.keys()
-    assert all(values.keys() <= known[node] for node, values in planned.items())
-    apart = plan(PARAMETERS, "", camera_node=False, site=str(ROOM))
-    assert planned.keys() - apart.keys() == {"marker_detection"}
-    together = plan(PARAMETERS, "", one_process=True, site=str(ROOM))
-    for executable in (*planned, *together, *Scenario(ROOM, ROOT).nodes()):
+    given = {"site": str(ROOM), "calibration": "new.yaml", "estimator": "ukf", "sensors": ""}
+    planned = plan(PARAMETERS, "", given, one_process=False)
+    assert {*planned.executables} == planned.parameters.keys() == known.keys()
+    assert all(own.keys() - known[k] == {"use_sim_time"} for k, own in planned.parameters.items())
+    apart = plan(PARAMETERS, "", given, one_process=False, camera_node=False)
+    assert {*planned.executables} - {*apart.executables} == {"marker_detection"}
+    together = plan(PARAMETERS, "", given).executables
+    assert together == ["all_in_one", "marker_detection"]
+    for executable in (*planned.executables, *together, *Scenario(ROOM, ROOT).nodes()):
         assert f'"{executable}":' in (ROOT / "setup.py").read_text()
 
 
 def test_a_wrong_site_stops_the_launch():
     with pytest.raises(InputError, match=r"absent\.yaml"):
-        plan(PARAMETERS, "", site="absent.yaml")
+        plan(PARAMETERS, "", {"site": "absent.yaml"})
 
 
 def test_every_parameter_and_launch_argument_is_documented():
     page = (ROOT / "docs/nodes.md").read_text() + (ROOT / "docs/simulation.md").read_text()
     names = {item.name for kind in NODE_SETTINGS for item in fields(kind)}
     for file in (ROOT / "launch").glob("*.py"):
-        names |= {*re.findall(r'argument\(\s*"(\w+)"', file.read_text())}
+        names |= {*re.findall(r'[aA]rgument\(\s*"(\w+)"', file.read_text())}
+    shared = (ROOT / "src/beacon_localization/nodes/launching.py").read_text()
+    names |= {*re.findall(r'"(\w+)": \(', shared)}
     assert {name for name in names if f"`{name}`" not in page} == set()
 
 
@@ -57,6 +59,7 @@ def test_rviz_shows_topics_that_the_nodes_have():
         "PoseWithCovariance": "PoseWithCovarianceStamped",
         "SetInitialPose": "PoseWithCovarianceStamped",
         "Pose": "PoseStamped",
+        "Map": "OccupancyGrid",
     }
     with Graph() as graph:
         nodes = [
@@ -83,7 +86,7 @@ def test_the_launch_file_starts_the_planned_nodes(namespace):
 
     launch = runpy.run_path(str(ROOT / "launch/localization.launch.py"))
     context = LaunchContext()
-    context.launch_configurations.update(site=str(ROOM), namespace=namespace)
+    context.launch_configurations.update(site=str(ROOM), one_process="false", namespace=namespace)
     for argument in launch["generate_launch_description"]().get_launch_arguments():
         argument.visit(context)
     assert {node.node_executable for node in launch["start"](context)} == {

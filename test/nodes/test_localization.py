@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 import numpy as np
@@ -7,16 +9,21 @@ pytest.importorskip("tf2_msgs")
 
 from support.robot import SHIFTED, Robot, assert_near, transform
 
-from geometry_msgs.msg import PoseWithCovarianceStamped
+from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry as OdometryMessage
 from nav_msgs.msg import Path
+from scipy.spatial.transform import Rotation
 from visualization_msgs.msg import MarkerArray
 
 from beacon_localization.events import Odometry
 from beacon_localization.files.calibration_file import read_calibration
+from beacon_localization.files.site_file import site_text
 from beacon_localization.geometry import Pose
-from beacon_localization.messages.fields import set_planar, stamp_of
+from beacon_localization.messages.fields import set_planar, spatial, stamp_of
+from beacon_localization.nodes.localization import LocalizationNode
 from beacon_localization.nodes.shell import LATCHED
+from beacon_localization.pipeline.docks import DockSighting
+from beacon_localization.site import Target
 from support.drives import SITE, drive, lap, parked
 
 
@@ -131,7 +138,15 @@ def test_what_rviz_and_the_diagnostics_show(graph, site):
         graph.listen(MarkerArray, "ranges/markers"),
         graph.listen(MarkerArray, "site/markers", LATCHED),
     )
+    drawn = graph.listen(MarkerArray, "localization/markers")
+    graph.until(lambda: drawn and marks)
+    assert drawn[-1].markers[0].text == "starting: no fix yet"
+    assert not drawn[-1].markers[1].points
     robot.play(drive(15.0).events)
+    assert drawn[-1].markers[0].text == "tracking"
+    assert (drawn[-1].markers[1].points[0].x, drawn[-1].markers[1].points[0].y) == pytest.approx(
+        robot.pose()[:2], abs=0.1
+    )
     graph.publish("/tf", transform(1.0, "map", "odom", Pose()))
     paths.clear()
     graph.until(lambda: paths and graph.said("another node also publishes map → odom"))
@@ -140,4 +155,19 @@ def test_what_rviz_and_the_diagnostics_show(graph, site):
     assert twists[-1].pose == robot.poses[-1].pose
     assert len(circles[-1].markers[0].points) == 4 * 96
     assert {marker.text for marker in marks[0].markers} >= SITE.beacons.keys()
+    marks.clear()  # As rviz's Reset does.
+    graph.until(lambda: marks)
     graph.until(lambda: graph.said("no messages on /lines") and not robot.flags[-1].data)
+
+
+def test_nav2s_default_rotation_turns_the_dock_pose_towards_the_marker(graph, tmp_path):
+    (tmp_path / "site.yaml").write_text(site_text(replace(SITE, targets={"d": Target("1", 0.4)})))
+    node = graph.start(LocalizationNode, site=str(tmp_path / "site.yaml"))
+    docks = graph.listen(PoseStamped, "detected_dock_pose")
+    graph.until(lambda: node.count_subscribers("detected_dock_pose"))
+    graph.spin(0.2)
+    node._outputs.dock(DockSighting(1.0, "1", Pose(1.0, 0.0, np.pi + 0.2)))
+    graph.until(lambda: docks)
+    seen = spatial(docks[0].pose.position, docks[0].pose.orientation).rotation
+    dock = seen @ Rotation.from_euler("YX", [-1.57, -1.57]).as_matrix()
+    assert np.arctan2(dock[1, 0], dock[0, 0]) == pytest.approx(0.2, abs=0.01)

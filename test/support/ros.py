@@ -79,10 +79,10 @@ class Graph:
     def publish(self, topic, message, qos=100):
         self.connect(type(message), topic, qos).publish(message)
 
-    def call(self, service):
-        client = self.probe.create_client(Trigger, service)
+    def call(self, service, kind=Trigger):
+        client = self.probe.create_client(kind, service)
         self.until(client.service_is_ready)
-        future = client.call_async(Trigger.Request())
+        future = client.call_async(kind.Request())
         self.until(future.done)
         return future.result()
 

@@ -1,8 +1,10 @@
 """Writes bags with no ROS installed, from events or from messages that are already serialized."""
 
+from __future__ import annotations
+
 import array
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from rosbags.interfaces import (
@@ -24,6 +26,9 @@ from ..messages import clouds
 from ..messages.fields import Message, set_header, set_planar, set_spatial
 from ..perception.markers import Detection
 from ..perception.scan import Scan
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 NEVER = QosTime(0, 0)
 LATCHED = Qos(

@@ -1,11 +1,13 @@
 """Reads MCAP and sqlite3 bags, with no ROS installed."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
@@ -13,6 +15,9 @@ from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_
 from ..errors import InputError
 from .bag_parts import decompressed, open_parts
 from .documents import naming, read_text
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class Recorded(NamedTuple):

@@ -38,10 +38,13 @@ def read_text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig")
 
 
-def parse(text: str, typed: bool = False) -> Any:
-    """Scalars stay text unless `typed`, so that ids such as 0042 and no survive."""
+def parse(text: str, typed: bool = False, repeats: bool = False) -> Any:
+    """Scalars stay text unless `typed`, so that ids such as 0042 and no survive.
+
+    With `repeats`, a key may be given twice, and the last counts.
+    """
     try:
-        _check_extent(text)
+        _check_extent(text, repeats)
         return yaml.load(text, yaml.CSafeLoader if typed else yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
@@ -51,7 +54,7 @@ def parse(text: str, typed: bool = False) -> Any:
         raise InputError(f"not YAML: {error}") from None
 
 
-def _check_extent(text: str) -> None:
+def _check_extent(text: str, repeats: bool) -> None:
     """Walk the events before anything is built: depth, expanded size and repeated keys."""
     total, sizes = 0, dict[str | None, int]()
     open_nodes: list[tuple[str | None, int, set[str] | None]] = []
@@ -64,7 +67,7 @@ def _check_extent(text: str) -> None:
         elif isinstance(event, yaml.NodeEvent):
             keys = open_nodes[-1][2] if open_nodes and children[-1] % 2 == 0 else None
             if keys is not None and isinstance(event, yaml.ScalarEvent):
-                if event.value in keys:
+                if event.value in keys and not repeats:
                     line = event.start_mark.line + 1 if event.start_mark else "?"
                     raise InputError(f"line {line}: '{event.value[:80]}' is given twice")
                 keys.add(event.value)

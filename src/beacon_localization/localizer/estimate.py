@@ -1,7 +1,7 @@
 """What the localizer says: a pose, how sure it is, and why."""
 
 import math
-from enum import StrEnum
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,15 @@ LOST_VARIANCE = np.diag([2.0**2, 2.0**2, 1.5**2])
 """m² and rad². Added while lost: the robot could be anywhere in the room."""
 
 
-class Status(StrEnum):
+class Status(str, Enum):
     STARTING = "starting"
     TRACKING = "tracking"
     DEAD_RECKONING = "dead reckoning"
     AMBIGUOUS = "ambiguous"
     LOST = "lost"
+
+    def __str__(self) -> str:
+        return self.value
 
 
 class Estimate(NamedTuple):

@@ -39,7 +39,7 @@ class EstimateBuilder:
     ) -> Estimate:
         settings, stamp, unsure = self._settings, belief.now, assessment.unsure
         pose, covariance = on_true_clock(belief, sensors)
-        status, reason = self._status(belief, covariance, not belief.coasting)
+        status, reason = self._status(belief, covariance)
         if unsure and (status not in (Status.LOST, Status.AMBIGUOUS) or unsure[0] is Status.LOST):
             status, reason = unsure
         if settings.estimator == "trilateration":
@@ -54,17 +54,17 @@ class EstimateBuilder:
         if status is Status.LOST:
             covariance += LOST_VARIANCE
         margin = 1.0 if self._localized else HYSTERESIS
-        self._localized = (
-            status in (Status.TRACKING, Status.DEAD_RECKONING)
-            and position_sigma(covariance) < margin * settings.max_position_sigma
-            and math.sqrt(covariance[2, 2]) < margin * settings.max_heading_sigma
-        )
+        placed = position_sigma(covariance) < margin * settings.max_position_sigma
+        headed = math.sqrt(covariance[2, 2]) < margin * settings.max_heading_sigma
+        if status is Status.TRACKING and not (placed and headed):
+            status, reason = _too_vague(headed, belief.coasting)
+        self._localized = status in (Status.TRACKING, Status.DEAD_RECKONING) and placed and headed
         self.was_localized |= self._localized
         return Estimate(
             stamp, pose.wrapped(), covariance, status, reason, self._localized, odometry
         )
 
-    def _status(self, belief: Filter, covariance: Array, wheels: bool) -> tuple[Status, str]:
+    def _status(self, belief: Filter, covariance: Array) -> tuple[Status, str]:
         bank = belief.bank
         own = bank.state.belief.covariance[bank.rows[bank.log_odds.argmax()]]
         if belief.lost:
@@ -73,11 +73,15 @@ class EstimateBuilder:
             return Status.AMBIGUOUS, "more than one place fits; drive on, or give initialpose"
         if belief.now - belief.last_used > SILENT_SECONDS:
             return Status.DEAD_RECKONING, "no beacon, marker or other landmark is being measured"
-        if covariance[2, 2] > self._settings.max_heading_sigma**2:
-            if not wheels:
-                return Status.TRACKING, "position only: without odometry, ranges give no heading"
-            return Status.STARTING, "the heading is unknown; drive half a metre"
         return Status.TRACKING, "the wheels are slipping" if bank.leader.stalled else ""
+
+
+def _too_vague(headed: bool, coasting: bool) -> tuple[Status, str]:
+    if headed:
+        return Status.STARTING, "the position is vaguer than max_position_sigma"
+    if coasting:
+        return Status.TRACKING, "position only: without odometry, one antenna gives no heading"
+    return Status.STARTING, "the heading is unknown; drive half a metre, or give initialpose"
 
 
 def _snapshot(

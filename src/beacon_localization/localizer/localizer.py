@@ -10,12 +10,13 @@ from ..errors import InputError
 from ..estimation.gaussian import Array, Gaussian
 from ..estimation.kalman import ExtendedKalmanFilter, IteratedKalmanFilter, UnscentedKalmanFilter
 from ..events import Motion, Observation, PoseHint
-from ..geometry import Pose
+from ..geometry import Pose, is_near
 from ..grid import Grid, checked
 from ..record import Calibration
 from ..settings import LocalizationSettings
 from ..site import Site
 from .estimate import Estimate
+from .filter.bank import NEGLIGIBLE
 from .filter.blocks import prior_block
 from .filter.filter import CALIBRATING_TRAVEL, Filter
 from .filter.forgetting import memory_length
@@ -107,6 +108,10 @@ class Localizer:
         self.tracker.hint(Gaussian(np.array(hint.pose), np.diag(sigmas**2)))
         self._timeline.commit()
 
+    def refresh(self) -> None:
+        """Fuse the next readings, also where the robot has long stood still."""
+        self.tracker.filter.resume_fusing()
+
     def set_map(self, grid: Grid) -> None:
         """Replace the site's map. The pose is kept where the scans still bear it out."""
         if self.site.map is None:
@@ -153,6 +158,13 @@ class Localizer:
     def faults(self) -> list[str]:
         """The likely causes of that, each with its remedy."""
         return self.log.standing("audit") + self.log.standing("doubt")
+
+    def rivals(self) -> list[Pose]:
+        """The other poses that may yet turn out to be right."""
+        bank = self.tracker.filter.bank
+        poses = bank.poses().mean
+        other = (bank.log_odds > bank.log_odds.max() + NEGLIGIBLE) & ~is_near(poses, poses[0])
+        return [Pose(*own) for own in poses[other].tolist()]
 
     def circles(self) -> list[tuple[float, float, float]]:
         """x, y and radius of each circle that the latest readings put the robot on."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..geometry import Mount
+from ..geometry import Mount, Pose
 from .fields import Message, frame_of, spatial
 
 OPTICAL_TO_BODY = np.array([[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0], [0.0, -1.0, 0.0]])
@@ -31,6 +31,14 @@ class FrameTree:
                     self._found[frame, base] = base_mount.inverse().then(mount)
                     break
         return self._found.get((frame, base))
+
+    def knows(self, frame: str) -> bool:
+        return frame in self._parents or any(frame == own for own, _ in self._parents.values())
+
+    def parent(self, frame: str) -> tuple[str, Pose] | None:
+        """With the frame's pose in it."""
+        link = self._parents.get(frame)
+        return link and (link[0], link[1].planar())
 
     def is_optical(self, frame: str) -> bool:
         """Whether z, not x, looks out of the lens. Simulators stamp images with body frames."""

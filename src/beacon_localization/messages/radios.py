@@ -32,6 +32,13 @@ class RadioDriver:
     range_unit: str = "m"
     range_topic: str = ""
     """`{id}` stands for the beacon's id where each has its own topic, and `*` for any name."""
+    absolute: str = ""
+    """How the driver's topics start, where they stay outside any namespace."""
+
+    @property
+    def elsewhere(self) -> tuple[str, ...]:
+        """Where to look, beyond the robot's namespace."""
+        return ("/",) if self.range_topic.startswith("/") else (*filter(None, [self.absolute]),)
 
     def beacon_in(self, topic: str) -> str | None:
         """For a topic that `range_topic` names: the id in it, or "". Else None."""
@@ -80,14 +87,23 @@ PRESETS = {
         "nodes[].fp_rssi",
     ),
     "marvelmind": RadioDriver(
-        ("marvelmind_ros2_msgs/msg/BeaconDistance",), "address_beacon", "distance_m"
+        ("marvelmind_ros2_msgs/msg/BeaconDistance",),
+        "address_beacon",
+        "distance_m",
+        absolute="/beacon_raw_distance",
     ),
-    "pozyx": RadioDriver(("gtec_msgs/msg/Ranging",), "anchor_id", "range", "rss", range_unit="mm"),
+    "pozyx": RadioDriver(
+        ("gtec_msgs/msg/Ranging",), "anchor_id", "range", "rss", range_unit="mm", absolute="/gtec/"
+    ),
     "dwm1001_ctu": RadioDriver(
         ("dwm1001_ros_interfaces/msg/UWBMeas",), "measurements[].id", "measurements[].dist"
     ),
     "dwm1001_tiers": RadioDriver(
-        ("std_msgs/msg/Float64",), "", "data", range_topic="to/anchor/{id}/distance"
+        ("std_msgs/msg/Float64",),
+        "",
+        "data",
+        range_topic="to/anchor/{id}/distance",
+        absolute="/dwm1001/",
     ),
     "mrpt": RadioDriver(
         ("mrpt_msgs/msg/ObservationRangeBeacon",), "sensed_data[].id", "sensed_data[].range"

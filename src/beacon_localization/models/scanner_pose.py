@@ -1,12 +1,17 @@
 """What a matched scan says of the scanner's pose."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..estimation.gaussian import Array, apply, entries, wrap
 from .viewpoint import SensorModel, turned
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 IDENTITY = np.eye(3)
 

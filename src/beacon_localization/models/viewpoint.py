@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import cmath
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..estimation.gaussian import Array
 from ..estimation.model import Model
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 Values = Any
 """One number, or an array of them for many measurements at once."""

@@ -18,7 +18,7 @@ CDR_HEADER = 4
 
 class Broadcaster:
     def __init__(self, node: Shell[Any], stage: LocalizationStage) -> None:
-        self._stage, self._chain = stage, TransformChain(stage)
+        self._chain = TransformChain(stage)
         self._publisher = node.create_publisher(TFMessage, "/tf", 100)
         self._message, self._transforms = TFMessage(), [TransformStamped(), TransformStamped()]
         self._sent: deque[bytes] = deque(maxlen=500)
@@ -29,7 +29,8 @@ class Broadcaster:
 
     def _hear(self, data: bytes) -> None:
         """Most of /tf is about joints, or is our own coming back, and is not worth decoding."""
-        if self._stage.odom_frame.encode() in data and data[CDR_HEADER:] not in self._sent:
+        named = any(frame.encode() in data for frame in self._chain.watched)
+        if named and data[CDR_HEADER:] not in self._sent:
             self._publish(self._chain.hear(deserialize_message(data, TFMessage)))
 
     def _publish(self, links: list[Transform]) -> None:

@@ -21,24 +21,27 @@ class Discovery:
         node: Shell[Any],
         wanted: Callable[[str, str], bool],
         handle: Callable[[str, Message], None],
-        anywhere: bool,
+        elsewhere: tuple[str, ...] = (),
     ) -> None:
-        """Unless `anywhere`, only the node's own namespace is searched."""
+        """Where the node's own namespace has none, names that start with `elsewhere` are tried."""
         self._node, self._wanted, self._handle = node, wanted, handle
-        self._prefix = "/" if anywhere else node.get_namespace().rstrip("/") + "/"
+        self._prefix = node.get_namespace().rstrip("/") + "/"
+        self._elsewhere = elsewhere
         self.topics: list[str] = []
 
     def look(self, several: bool = False) -> None:
+        """Unless `several`, one topic of each type is taken. A driver may offer two types."""
         if self.topics and not several:
             return
-        found = [
+        fitting = [
             (topic, kinds[0])
             for topic, kinds in sorted(self._node.get_topic_names_and_types())
-            if topic.startswith(self._prefix)
-            and topic not in self.topics
-            and self._wanted(topic, kinds[0])
+            if self._wanted(topic, kinds[0])
         ]
-        if len(found) > 1 and not several:
+        found = [own for own in fitting if own[0].startswith(self._prefix)]
+        found = found or [own for own in fitting if own[0].startswith(self._elsewhere)]
+        found = [own for own in found if own[0] not in self.topics]
+        if len(found) > len({kind for _, kind in found}) and not several:
             names = " and ".join(topic for topic, _ in found)
             self._node.complain(
                 f"{names} could each be meant; name the topic in the parameter file"

@@ -2,14 +2,18 @@
 
 import math
 import re
+import sys
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from std_msgs.msg import String
 
 from ..errors import InputError
+from ..files.amcl_parameters import NOT_NEEDED
 from ..files.calibration_file import parse_calibration, stored_calibration, write_calibration
+from ..files.parameter_file import inherited_values
 from ..files.site_file import read_place
 from ..grid import NO_MAP
 from ..localizer.estimate import Estimate, Status, position_sigma
@@ -17,8 +21,11 @@ from ..messages.fields import Message
 from ..pipeline.inputs import Input, inputs_for
 from ..pipeline.localization import LocalizationStage
 from ..settings import LocalizationSettings
+from .amcl import AmclInterface
 from .broadcaster import Broadcaster
 from .discovery import Discovery, message_type
+from .display import Display
+from .last_pose import LastPose
 from .mounts import follow_static_transforms
 from .outputs import Outputs
 from .services import offer
@@ -38,6 +45,9 @@ class LocalizationNode(Shell[LocalizationSettings]):
         )
         self._outputs = Outputs(self, stage)
         self._broadcaster = Broadcaster(self, stage) if settings.publish_tf else None
+        self._amcl = AmclInterface(self, stage, self._reset)
+        self._last_pose = LastPose(stage, self.get_namespace()) if settings.remember_pose else None
+        self._display = Display(self, stage)
         self._alternatives: dict[str, dict[str, Any]] = {}
         """For each input that is expected, its subscriptions by topic."""
         self._published, self._said = -math.inf, ""
@@ -46,6 +56,15 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._subscribe()
         offer(self, "~/reset", self._reset)
         offer(self, "~/save_calibration", self._save)
+
+    def inherit(self, options: dict[str, Any]) -> dict[str, Any]:
+        """ROS gives a node only its own section of a parameter file, so look for AMCL's."""
+        words = pairwise([*sys.argv, *(options.get("cli_args") or ())])
+        files = [Path(name) for flag, name in words if flag == "--params-file"]
+        files = [file for file in files if b"amcl:" in file.read_bytes()]
+        if values := inherited_values(files, self.get_namespace()):
+            self.get_logger().info(NOT_NEEDED)
+        return values
 
     @property
     def inputs(self) -> list[Input]:
@@ -99,9 +118,12 @@ class LocalizationNode(Shell[LocalizationSettings]):
         if status is not Status.TRACKING or not (latest and latest.localized):
             summary, faults = "", [summary, *faults]
         self.report(summary, faults, values, failed=status is Status.LOST)
-        self._outputs.pictures()
+        self._display.every_second(status, self._said)
+        self._amcl.every_second()
+        self._remember()
 
     def destroy_node(self) -> None:
+        self._remember()
         self._outputs.close()
         super().destroy_node()
 
@@ -115,7 +137,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
                 self._alternatives.setdefault(row.name, {})[topics[0]] = own[0]
             if row.further:
                 wanted = partial(row.is_further, self.settings)
-                self._searches[row.name] = Discovery(self, wanted, partial(self._hear, row), False)
+                self._searches[row.name] = Discovery(self, wanted, partial(self._hear, row))
         self.listen(
             String, "calibration", lambda m: stage.set_stored(parse_calibration(m.data)), LATCHED
         )
@@ -142,11 +164,25 @@ class LocalizationNode(Shell[LocalizationSettings]):
             self._outputs.estimate(estimate)
             if self._broadcaster:
                 self._broadcaster.add(estimate)
+            self._amcl.estimate(estimate)
+            self._display.estimate(estimate)
             self._published = self.awake()
+            if self._last_pose and self._last_pose.pending:
+                self._last_pose.offer(estimate)
         if self._stage.latest is None:
             self._outputs.localized(False)
 
+    def _remember(self) -> None:
+        try:
+            if self._last_pose:
+                self._last_pose.save()
+        except InputError as error:
+            self._last_pose = None
+            self.complain(f"the pose cannot be remembered: {error}")
+
     def _reset(self) -> str:
+        if self._last_pose:
+            self._last_pose.pending = False
         self._stage.reset()
         self._outputs.localized(False)
         return "starting again, with no pose"

@@ -37,9 +37,9 @@ class MarkerDetectionNode(Shell[MarkerSettings]):
         self._images: Any = None
         self._discovery: Discovery | None = None
         if form := self._stage.format:
-            anywhere = form.detections_topic.startswith("/")
+            elsewhere = ("/",) * form.detections_topic.startswith("/")
             self._discovery = Discovery(
-                self, form.publishes, lambda _, m: self._detect(m), anywhere
+                self, form.publishes, lambda _, m: self._detect(m), elsewhere
             )
         self._connect()
 

@@ -39,9 +39,7 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         self._station, self._collect_until = self.settings, 0.0
         self._count = 0
         driver = self._stage.driver
-        self._discovery = Discovery(
-            self, driver.publishes, self._receive, driver.range_topic.startswith("/")
-        )
+        self._discovery = Discovery(self, driver.publishes, self._receive, driver.elsewhere)
         # A plain topic can be subscribed to before it exists, and remapped.
         if (self.settings.driver, self.settings.range_field, self.settings.id_field) == (
             "range",
@@ -72,7 +70,8 @@ class RangeCalibrationNode(Shell[RangeSettings]):
             corrected = self._stage.correct(raw, arrival)
             set_header(out, corrected.stamp, corrected.beacon)
             out.range = corrected.distance if abs(corrected.distance) < FLOAT32_MAX else math.nan
-            out.variance = min(corrected.variance, FLOAT32_MAX)
+            if hasattr(out, "variance"):  # Humble's has none.
+                out.variance = min(corrected.variance, FLOAT32_MAX)
             self._corrected.publish(out)
             self._count += 1
 

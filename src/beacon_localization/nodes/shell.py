@@ -47,7 +47,7 @@ class Shell(Node, Generic[SettingsT]):
         self, kind: type[SettingsT], adjustable: Sequence[str] = (), **options: Any
     ) -> None:
         super().__init__(kind.node, **options)
-        self.settings = self._declare(kind, adjustable)
+        self.settings = self._declare(kind, adjustable, self.inherit(options))
         self._heard: dict[str, float] = {}
         self._ticked, self._awake = time.monotonic(), 0.0
         self._complaints: dict[str, float] = {}
@@ -55,6 +55,10 @@ class Shell(Node, Generic[SettingsT]):
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         # Steady time, so that a simulator's silent clock is reported too.
         self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def inherit(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Values for the parameters that are not given. `options` are those of the node."""
+        return {}
 
     def now(self) -> float:
         return self.get_clock().now().nanoseconds * 1e-9
@@ -144,7 +148,9 @@ class Shell(Node, Generic[SettingsT]):
         self._awake, self._ticked = self.awake(), time.monotonic()
         self.every_second()
 
-    def _declare(self, kind: type[SettingsT], adjustable: Sequence[str]) -> SettingsT:
+    def _declare(
+        self, kind: type[SettingsT], adjustable: Sequence[str], inherited: dict[str, Any]
+    ) -> SettingsT:
         own = {item.name: item for item in fields(kind)}
         # rclpy has no public list of what was given. Under /**, a name may be another node's.
         given = {
@@ -154,7 +160,7 @@ class Shell(Node, Generic[SettingsT]):
             and not belongs_to_ros(name)
             and (name in own or name not in EVERY_NAME)
         }
-        settings = kind.from_values(given)
+        settings = kind.from_values(inherited | given)
         for name, item in own.items():
             value = getattr(settings, name)
             descriptor = ParameterDescriptor(

@@ -1,8 +1,10 @@
 """A stage that makes one of the localizer's inputs from a driver's raw topics."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any, ClassVar, NamedTuple, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 from ..messages.fields import Message
 from ..messages.frames import FrameTree
@@ -10,11 +12,19 @@ from ..record import Calibration
 from ..settings import Parameters
 from ..site import Site
 
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
 
 class TopicFinder(Protocol):
     def find(self, name: str, *types: str, besides: Collection[str] = ()) -> list[str]: ...
 
-    def matching(self, wanted: Callable[[str, str], bool], several: bool = False) -> list[str]: ...
+    def matching(
+        self,
+        wanted: Callable[[str, str], bool],
+        several: bool = False,
+        elsewhere: tuple[str, ...] = (),
+    ) -> list[str]: ...
 
 
 class Source(NamedTuple):

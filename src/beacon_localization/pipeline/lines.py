@@ -1,9 +1,11 @@
 """Scans in, segments out."""
 
+from __future__ import annotations
+
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,9 @@ from ..site import Site
 from .front_end import FrontEnd, Source, TopicFinder
 from .localization import LocalizationStage
 from .maps import FURTHER_LIDAR
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 MAX_SPEED, MAX_TURN_RATE = 5.0, 6.0
 """m/s and rad/s. Anything faster is a jump of the odometry."""

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from ..errors import InputError
-from ..events import Motion, Observation, PoseHint
+from ..events import RVIZ_COVARIANCE, Motion, Observation, PoseHint
 from ..geometry import Mount, Pose, rotation
-from ..grid import Grid
+from ..grid import NO_MAP, Grid
 from ..localizer.estimate import Estimate
 from ..localizer.journal import Journal
 from ..localizer.localizer import Localizer
@@ -21,6 +21,8 @@ from .docks import DockSighting
 
 FRAME_SECONDS, MAX_FRAMES = 3.0, 20
 """s. /tf_static may come so much later than a sensor's first message; and frames that are named."""
+RESEND_SECONDS = 3.0
+"""s. The same initialpose within this time is sent again, and is no new evidence."""
 ODOM_WAIT = 1.0
 """s. Joint states are used only once no odometry has come for so long."""
 
@@ -38,7 +40,7 @@ class LocalizationStage:
     ) -> None:
         self.site, self.settings, self.frames, self.log = site, settings, frames, Log()
         self.base_frame, self.odom_frame = settings.base_frame, settings.odom_frame
-        self.latest: Estimate | None = None
+        self.latest: Estimate | None
         self.dock: DockSighting | None = None
         self.passes: list[Localizer] = []
         self.corrector = Corrector(calibration)
@@ -54,6 +56,8 @@ class LocalizationStage:
         """The frames that /tf_static does not lead to, and since when."""
         self._first_joints: float | None = None
         self.reset()
+        if settings.initial_pose:
+            self.localizer.hint(PoseHint(Pose(*settings.initial_pose), RVIZ_COVARIANCE))
 
     def reset(self) -> None:
         """Forget the pose and all that was learned since the stored calibration."""
@@ -61,6 +65,11 @@ class LocalizationStage:
         self.localizer = Localizer(self.site, self.settings, self._prior, journal, self.log)
         self.passes = [*self.passes, self.localizer] if self._record else [self.localizer]
         self.latest = None
+        self._hinted: tuple[tuple[float, ...], float] = (), 0.0
+
+    @property
+    def has_map(self) -> bool:
+        return self.site.map not in (None, NO_MAP)
 
     def set_stored(self, calibration: Calibration) -> None:
         """The record that ranges are now corrected by. Unless it is empty, it is the new prior."""
@@ -98,6 +107,15 @@ class LocalizationStage:
         if not all(abs(value) < 1e8 for value in pose):
             raise InputError("its position or orientation is not valid")
         origin, covariance = self._in_map(frame), sensors.planar_covariance(message).copy()
+        # Nav2's simple commander sends its pose until it hears ours, and the origin if it has none.
+        if not (covariance.any() or any(pose) or stamp_of(message)):
+            self.log.count("initialpose", "empty")
+            return []
+        (last, heard), self._hinted = self._hinted, ((stamp_of(message), *pose), arrival)
+        if last == self._hinted[0] and abs(arrival - heard) < RESEND_SECONDS:
+            self.log.count("initialpose", "repeated")
+            return []
+        covariance = covariance if covariance.any() else RVIZ_COVARIANCE.copy()
         covariance[:2, :2] = rotation(origin.yaw) @ covariance[:2, :2] @ rotation(origin.yaw).T
         self.localizer.hint(PoseHint(origin.then(pose).wrapped(), covariance))
         return []

@@ -25,6 +25,10 @@ def add_scan(stage: LocalizationStage, message: Message, arrival: float) -> list
         return []
     if mount.rotation[2, 2] < 0:  # It hangs upside down.
         scan = scan._replace(first_angle=-scan.first_angle, angle_step=-scan.angle_step)
+    if scan.min_range < stage.settings.scan_min_range:
+        scan = scan._replace(min_range=stage.settings.scan_min_range)
+    if stage.settings.scan_max_range and not 0.0 < scan.max_range < stage.settings.scan_max_range:
+        scan = scan._replace(max_range=stage.settings.scan_max_range)
     return stage.feed([LaserScan(stamp_of(message), *scan, mount.planar(), frame)], arrival)
 
 

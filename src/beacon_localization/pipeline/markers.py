@@ -1,8 +1,10 @@
 """Images, or another detector's messages, in; sightings out."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,6 +24,9 @@ from ..site import IdMatcher, Site
 from .docks import dock_sighting
 from .front_end import FrontEnd, Source, TopicFinder
 from .localization import LocalizationStage
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 class View(NamedTuple):
@@ -91,7 +96,9 @@ class MarkerStage(FrontEnd):
         self._info = message
 
     def frame(self, message: Message) -> str:
-        return self._settings.camera_frame or frame_of(message)
+        """A detector that gives places may have put them in another frame than the camera's."""
+        own, placed = frame_of(message), self.format and not self.format.corners_field
+        return own if placed and self._frames.knows(own) else self._settings.camera_frame or own
 
     def detect(self, message: Message, arrival: float) -> list[Detection] | None:
         """None for a message that is skipped."""
@@ -111,9 +118,18 @@ class MarkerStage(FrontEnd):
             located = [self._locate(*marker, lens) for marker in self._finder.find(image)]
             found = [detection for detection in located if detection]
         optical = self._frames.is_optical(self.frame(message))
-        if self.format and self.format.range_field:
+        if self.format and (self.format.range_field or self._in_body_axes(message, found)):
             return [seen.turned(OPTICAL_TO_BODY.T) for seen in found] if optical else found
         return found if optical else [seen.turned(OPTICAL_TO_BODY) for seen in found]
+
+    def _in_body_axes(self, message: Message, found: list[Detection]) -> bool:
+        """Positions that still name the image's frame are optical, whatever that frame's axes."""
+        frame = frame_of(message)
+        if not (self.format and self.format.position_field) or self._frames.is_optical(frame):
+            return False
+        if self._info is not None and frame_of(self._info):
+            return frame != frame_of(self._info) and self._frames.knows(frame)
+        return any(seen.position[2] < math.hypot(*seen.position[:2]) / 2 for seen in found)
 
     def _convert(self, message: Message, _: str, arrival: float) -> list[View]:
         found = self.detect(message, arrival)

@@ -1,9 +1,11 @@
 """A driver's messages in, corrected ranges out."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from ..settings import Parameters, RangeSettings
 from ..site import Site
 from .front_end import FrontEnd, Source, TopicFinder
 from .localization import LocalizationStage
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 
 def read_corrected(message: Message) -> RawRange:
@@ -54,7 +59,8 @@ class RangeStage(FrontEnd):
         return cls(parameters.ranges, stored)
 
     def sources(self, topics: TopicFinder) -> list[Source]:
-        found = topics.matching(self.driver.publishes, several="{id}" in self.driver.range_topic)
+        driver = self.driver
+        found = topics.matching(driver.publishes, "{id}" in driver.range_topic, driver.elsewhere)
         return [Source(found, self._convert)]
 
     @staticmethod

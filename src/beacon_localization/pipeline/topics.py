@@ -31,12 +31,19 @@ class Topics:
             lambda topic, _: topic in known.values() and topic.endswith(f"/{name}")
         )
 
-    def matching(self, wanted: Callable[[str, str], bool], several: bool = False) -> list[str]:
+    def matching(
+        self,
+        wanted: Callable[[str, str], bool],
+        several: bool = False,
+        elsewhere: tuple[str, ...] = (),
+    ) -> list[str]:
+        """Unless `several`, one of each type. `elsewhere` are absolute names' beginnings."""
         found = [topic for topic, kind in sorted(self._bag.types.items()) if wanted(topic, kind)]
         own = [topic for topic in found if topic.startswith(self._prefix or "")]
+        own = own or [topic for topic in found if topic.startswith(elsewhere)]
         if self._prefix == "/" and not several:
             own = [topic for topic in own if topic.count("/") == 1] or own
-        if len(own) > 1 and not several:
+        if len(own) > len({self._bag.types[topic] for topic in own}) and not several:
             raise InputError(
                 f"{self._bag.path}: {' and '.join(own)} could each be meant; choose the robot "
                 "with --namespace, or name the topic in the parameter file"

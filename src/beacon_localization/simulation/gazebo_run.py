@@ -8,14 +8,13 @@ from pathlib import Path as FilePath
 
 import numpy as np
 import rclpy
-import yaml
 from rclpy.signals import SignalHandlerOptions
 from tqdm import tqdm
 
 from ..errors import InputError
 from ..estimation.gaussian import Array
 from ..files.bag_writer import BagWriter
-from ..nodes.plan import plan
+from ..nodes.plan import Plan, plan
 from ..nodes.shell import new_executor
 from ..scoring import Path
 from .processes import Processes
@@ -44,29 +43,18 @@ def run(
     }
     files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
     files["map"] = str(scenario.map) if scenario.uses_map else ""
-    ours = plan(
-        params,
-        "",
-        one_process=False,
-        camera_node=True,
-        estimator=estimator,
-        sensors=",".join(scenario.sensors),
-        **files,
-    )
-    nodes = scenario.nodes() | {name: dict[str, object](values) for name, values in ours.items()}
-    overrides = folder / "world/parameters.yaml"
-    sections = {
-        name: {"ros__parameters": values | {"use_sim_time": name != "gazebo_bridge"}}
-        for name, values in nodes.items()
-    }
-    overrides.write_text(yaml.safe_dump(sections))
+    chosen = {"estimator": estimator, "sensors": ",".join(scenario.sensors)}
+    ours = plan(params, "", files | chosen, use_sim_time=True)
+    ours.parameters["localization"]["remember_pose"] = False
+    own = {k: v | {"use_sim_time": k != "gazebo_bridge"} for k, v in scenario.nodes().items()}
+    nodes = Plan([*own, *ours.executables], own | ours.parameters)
+    file = nodes.write(folder / "world/parameters.yaml")
 
     with Processes(folder / "logs") as processes, BagWriter(folder / "bag", compress=True) as bag:
-        for name in nodes:
+        for name in nodes.executables:
             module = f"beacon_localization.{MODULES.get(name, f'nodes.{name}')}"
-            given = [overrides] if name in MODULES else [params, overrides]
-            arguments = [word for file in given for word in ("--params-file", str(file))]
-            processes.start(name, [sys.executable, "-m", module, "--ros-args", *arguments])
+            command = [sys.executable, "-m", module, "--ros-args", "--params-file", file]
+            processes.start("localization" if name == "all_in_one" else name, command)
         rclpy.init(args=[], signal_handler_options=SignalHandlerOptions.NO)
         recorder, executor = Recorder(bag, scenario.sensors), new_executor()
         executor.add_node(recorder)
@@ -84,7 +72,7 @@ def run(
             print("starting the nodes and Gazebo", file=sys.stderr)
             wait(
                 lambda: (
-                    {*nodes} <= {*recorder.get_node_names()}
+                    {*nodes.parameters} - {"amcl"} <= {*recorder.get_node_names()}
                     and recorder.count_subscribers("initialpose")
                 ),
                 START_SECONDS,

@@ -1,14 +1,19 @@
 """Child processes that never outlive their parent."""
 
+from __future__ import annotations
+
 import ctypes
 import signal
 import subprocess
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 PR_SET_PDEATHSIG = 1
 GRACE_SECONDS = 4.0

@@ -47,6 +47,7 @@ def isolation() -> dict[str, str]:
     return {
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
         "ROS_STATIC_PEERS": "",
+        **({"ROS_LOCALHOST_ONLY": "1"} if os.environ.get("ROS_DISTRO") == "humble" else {}),
         "GZ_IP": "127.0.0.1",
         "GZ_PARTITION": f"beacon_localization_{os.getpid()}",
     }

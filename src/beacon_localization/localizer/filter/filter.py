@@ -235,12 +235,12 @@ class Filter:
         if place is not None and rival.doubted:
             sigmas = self.landmarks.place_sigmas(rival.doubted, free=True)
             state.restart(self.landmarks.place(rival.doubted), place, sigmas, rows)
-        self._resume_fusing()
+        self.resume_fusing()
 
     def add_belief(self, belief: Gaussian, rival: Hypothesis, log_odds: float) -> None:
         row = self.bank.spawn(0, [rival], log_odds).start
         self.state.belief.mean[row], self.state.belief.covariance[row] = belief
-        self._resume_fusing()
+        self.resume_fusing()
 
     def slip(self, covariance: Array, stamp: float) -> None:
         """The odometry has erred by about this much more than its noise allows."""
@@ -250,7 +250,7 @@ class Filter:
             self.state.belief.covariance[:, own, own] += np.diag(kinematics.sigmas) ** 2
         self._slips.append(stamp)
         self.slipped = self.now
-        self._resume_fusing()
+        self.resume_fusing()
 
     def take_slips(self) -> list[float]:
         slips, self._slips = self._slips, []
@@ -385,10 +385,10 @@ class Filter:
             self.state.belief.covariance[row, POSE, POSE] = pose.covariance
         for link in self.links:
             self.landmarks.restart_slow(link, rows)
-        self._resume_fusing()
+        self.resume_fusing()
         return rows
 
-    def _resume_fusing(self) -> None:
+    def resume_fusing(self) -> None:
         """New hypotheses need readings, even if the robot has long stood still."""
         for record in self.links.values():
             record.repeats = min(record.repeats, CALIBRATING_REPEATS)
