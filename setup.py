@@ -39,6 +39,7 @@ setup(
         "rosbags>=0.11,<0.12",
         "mcap>=1.2",
         "zstandard>=0.19",
+        "python-dateutil>=2.8",
         "typer>=0.15",
         "tqdm>=4.60",
         "matplotlib>=3.6",

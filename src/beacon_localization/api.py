@@ -4,7 +4,17 @@ from .calibration.smoother import Smoothed, smooth
 from .calibration.summary import summarize
 from .errors import InputError
 from .estimation.gaussian import Gaussian
-from .events import Gyro, LaserScan, Lines, Odometry, PoseHint, Range, Sighting, WheelAngles
+from .events import (
+    Gyro,
+    LaserScan,
+    Lines,
+    Odometry,
+    PoseHint,
+    PositionFix,
+    Range,
+    Sighting,
+    WheelAngles,
+)
 from .files.calibration_file import read_calibration, write_calibration
 from .files.map_file import read_map
 from .files.site_file import read_site, write_site
@@ -41,6 +51,7 @@ __all__ = [
     "Parameter",
     "Pose",
     "PoseHint",
+    "PositionFix",
     "Range",
     "Reading",
     "Sensor",

@@ -34,6 +34,21 @@ class Range(NamedTuple):
     variance: float = 0.0
     """Zero where the driver states none."""
     antenna: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    """Its place on the robot, which also tells several apart."""
+
+
+class PositionFix(NamedTuple):
+    """A point on the robot, as any other system has it in the map."""
+
+    stamp: float
+    x: float
+    y: float
+    yaw: float = math.nan
+    """NaN where the source has none."""
+    sigma: float = 0.0
+    """Of x and of y. This and the next are zero where the source states none."""
+    yaw_sigma: float = 0.0
+    mount: Pose = Pose()
 
 
 class Sighting(NamedTuple):

@@ -60,7 +60,7 @@ class Corrector:
 
     def __init__(self, calibration: Calibration) -> None:
         self.calibration = calibration
-        self._match = lru_cache(MAX_LANDMARKS)(IdMatcher(calibration.beacons).match)
+        self._split = lru_cache(MAX_LANDMARKS)(IdMatcher(calibration.beacons).split)
 
     def fit(self, beacon: str) -> RangeFit:
-        return self.calibration.for_beacon(self._match(beacon) or "")
+        return self.calibration.for_beacon(self._split(beacon)[0])

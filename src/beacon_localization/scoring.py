@@ -11,6 +11,8 @@ from .geometry import Pose
 
 CHI_SQUARE_95 = 5.991
 """For two dimensions."""
+NO_HEADING = 1.0
+"""rad². A heading of this variance is a placeholder."""
 MAX_GAP = 0.5
 """Seconds. Nothing is interpolated across a longer silence: the robot may have turned in it."""
 MAX_DENSE_PERIOD = 0.3
@@ -46,7 +48,7 @@ class Score(NamedTuple):
     position_rmse: float
     position_max: float
     heading_rmse: float
-    """NaN where the truth has no heading."""
+    """NaN where the truth or the path has no heading."""
     inside_95: float
     """The share of poses whose 95% ellipse holds the truth; NaN where they state none."""
 
@@ -99,6 +101,10 @@ def _resampled(path: Path, stamps: Array) -> Path:
     return Path(stamps, poses, np.column_stack(spreads).reshape(-1, 3, 3))
 
 
+def has_heading(path: Path) -> bool:
+    return bool(np.median(path.covariances[:, 2, 2]) < NO_HEADING)
+
+
 def position_nees(error: Path) -> Array:
     """eᵀ P⁻¹ e for each position."""
     scaled = np.linalg.solve(error.covariances[:, :2, :2], error.poses[:, :2, None])[..., 0]
@@ -114,7 +120,7 @@ def score(path: Path, truth: Array, start: float = -math.inf) -> Score | None:
     return Score(
         math.sqrt(np.mean(distances**2)),
         float(distances.max()),
-        math.sqrt(np.mean(error.poses[:, 2] ** 2)),
+        math.sqrt(np.mean(error.poses[:, 2] ** 2)) if has_heading(error) else math.nan,
         float(np.mean(position_nees(error) < CHI_SQUARE_95))
         if error.covariances.any()
         else math.nan,

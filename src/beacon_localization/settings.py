@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
 ESTIMATORS = ("trilateration", "ekf", "iekf", "ukf")
-SENSORS = ("ranges", "wheels", "imu", "markers", "walls", "map")
+SENSORS = ("ranges", "wheels", "imu", "markers", "walls", "map", "fixes")
 MAX_PIXELS = 25_000_000
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001}
 RADIO_DRIVERS = (
@@ -97,9 +97,13 @@ class RangeSettings(Settings):
     calibration: str = parameter("", "The calibration file. It need not exist yet.")
     driver: str = parameter("range", "The preset for the radio's driver.", RADIO_DRIVERS)
     range_topic: str = parameter(
-        "", "The driver's topic. {id} stands for the beacon, where each has a topic."
+        "", "The driver's topic. {id} and {antenna} stand for those that have a topic each."
     )
     id_field: str = parameter("", "The path to the beacon's id, such as nodes[].id.")
+    antenna_frames: str = parameter(
+        "", "With several antennas: their frames, such as uwb_{antenna}."
+    )
+    antenna_field: str = parameter("", "The path to the antenna's id, in place of the preset's.")
     range_field: str = parameter("", "The path to the range.")
     rx_power_field: str = parameter("", "The path to the received power, in dBm.")
     first_path_power_field: str = parameter("", "The path to the first-path power, in dBm.")
@@ -179,6 +183,14 @@ class LocalizationSettings(Settings):
     base_frame: str = parameter("base_footprint", "Used only where no odom message names it.")
     antenna_frame: str = parameter("", "The radio antenna's frame in /tf_static.")
     antenna_offset: tuple[float, ...] = parameter((), "Or its [x, y, z] from the base.")
+    antenna_offsets: str = parameter(
+        "", "For several antennas that are not in /tf_static: 'left: x y z; right: x y z'."
+    )
+    fix_topic: str = parameter("fixes", "The topic of positions or poses from another source.")
+    fix_frame: str = parameter("", "The frame on the robot that those are of.")
+    fix_offset: tuple[float, ...] = parameter(
+        (), "Or its [x, y, z, roll, pitch, yaw] from the base."
+    )
     camera_frame: str = parameter("", "The sightings' frame, in place of the one that they name.")
     camera_offset: tuple[float, ...] = parameter(
         (), "Or the camera's [x, y, z, roll, pitch, yaw] from the base; x looks out of the lens."

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import cmath
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +20,9 @@ from .shared import Shared
 MAX_LANDMARKS = 2000
 MAX_WALLS = 5000
 MAX_ID_LENGTH = 64
+MAX_RANGE = 300.0
+"""m. No UWB link is longer."""
+EQUATOR_RADIUS, ECCENTRICITY_SQUARED = 6378137.0, 6.69437999014e-3
 SURVEY_SIGMA = 0.02
 """How well a tape measure places a beacon, marker or wall, in metres."""
 
@@ -45,6 +51,31 @@ class Target:
     standoff: float
 
 
+class Origin(NamedTuple):
+    """Where the map's origin is on Earth, in degrees; and its x axis, in radians from east."""
+
+    latitude: float
+    longitude: float
+    yaw: float = 0.0
+
+    def place(self, latitude: float, longitude: float) -> complex:
+        """A point of WGS 84's ellipsoid, on the plane that touches it at the origin."""
+        (out, up), (own_out, own_up) = _on_ellipsoid(latitude), _on_ellipsoid(self.latitude)
+        turned, slope = (
+            cmath.rect(out, math.radians(longitude - self.longitude)),
+            math.radians(self.latitude),
+        )
+        north = (up - own_up) * math.cos(slope) - (turned.real - own_out) * math.sin(slope)
+        return complex(turned.imag, north) * cmath.rect(1.0, -self.yaw)
+
+
+def _on_ellipsoid(latitude: float) -> tuple[float, float]:
+    """The distance from the Earth's axis, and from the equator's plane."""
+    sin, cos = math.sin(math.radians(latitude)), math.cos(math.radians(latitude))
+    radius = EQUATOR_RADIUS / math.sqrt(1.0 - ECCENTRICITY_SQUARED * sin**2)
+    return radius * cos, radius * (1.0 - ECCENTRICITY_SQUARED) * sin
+
+
 @dataclass(frozen=True)
 class Site(Shared):
     beacons: dict[str, Landmark] = field(default_factory=dict)
@@ -53,6 +84,9 @@ class Site(Shared):
     targets: dict[str, Target] = field(default_factory=dict)
     map: Grid | None = None
     """Where there is one, the lidar is matched to it and not to the walls."""
+    origin: Origin | None = None
+    to_survey: bool = False
+    """Whether its landmarks are yet to be placed, though it has a map."""
 
     def __post_init__(self) -> None:
         for name in ("beacons", "markers"):  # Ids are text, also where a program gives numbers.
@@ -61,7 +95,9 @@ class Site(Shared):
     @property
     def is_unknown(self) -> bool:
         """An empty site stands for one that is yet to be surveyed."""
-        return not (self.beacons or self.markers or len(self.walls) or self.map)
+        return self.to_survey or not (
+            self.beacons or self.markers or len(self.walls) or self.map or self.origin
+        )
 
     def points(self) -> Array:
         """Every beacon, marker and wall end, in the plane."""
@@ -120,6 +156,13 @@ class IdMatcher(Shared):
         self._by_digits = {
             own[1].zfill(4): name for own, name in bare if own and not name.isdecimal()
         }
+
+    def split(self, name: str) -> tuple[str, str]:
+        """The id and the antenna's frame of BEACON@FRAME. An id that is known whole has none."""
+        if "@" not in name or self.match(name):
+            return self.match(name) or name, ""
+        beacon, _, frame = name.rpartition("@")
+        return self.match(beacon) or beacon, frame.lstrip("/")
 
     def match(self, name: str) -> str | None:
         if name in self._names:

@@ -28,6 +28,8 @@ LINKTRACK = (
     "nodes",
     "uint8 id\nfloat32 dis\nfloat32 rx_rssi\nfloat32 fp_rssi",
 )
+TOPICS = {"Ranging": "/gtec/toa/ranging", "BeaconDistance": "/beacon_raw_distance"}
+"""These drivers' topics are absolute, though the robot is in a namespace."""
 # Package, type, its other fields, its array or None, the element's fields; and an element's values.
 RADIOS = {
     "linktrack": (LINKTRACK, lambda e: {"id": int(e.beacon), "dis": e.distance}),
@@ -47,7 +49,7 @@ RADIOS = {
     ),
     "dwm1001_ctu": (
         ("dwm1001_ros_interfaces", "UWBMeas", "", "measurements", "string id\nfloat32 dist"),
-        lambda e: {"id": e.beacon, "dist": e.distance},
+        lambda e: {"id": e.beacon.zfill(4), "dist": e.distance},
     ),
     "mrpt": (
         ("mrpt_msgs", "ObservationRangeBeacon", HEADER, "sensed_data", "float64 range\nint32 id"),
@@ -124,10 +126,10 @@ def replay(folder, trip, form, values, parameters):
         bag.define(element, fields)
         bag.define(kind, f"{head}{package}/Element[] {array}" if array else fields)
         lens = bag.new("sensor_msgs/msg/CameraInfo", k=MATRIX.ravel())
-        bag.write("/camera/camera_info", trip.events[0].stamp - 1, lens)
+        bag.write("/a/camera/camera_info", trip.events[0].stamp - 1, lens)
         for event in trip.events:
             if isinstance(event, Odometry):
-                bag.write("/odom", event.stamp, bag.odometry(event))
+                bag.write("/a/odom", event.stamp, bag.odometry(event))
                 continue
             own = values(event) if isinstance(event, Range) else values(bag, event)
             message = bag.new(kind, **({array: [bag.new(element, **own)]} if array else own))
@@ -136,7 +138,7 @@ def replay(folder, trip, form, values, parameters):
             topic = (
                 f"/dwm1001/tag/robot/to/anchor/{event[1]}/distance"
                 if name == "Float64"
-                else "/vendor"
+                else TOPICS.get(name, "/a/vendor")
             )
             bag.write(topic, event.stamp, message)
     (folder / "site.yaml").write_text(site_text(SITE))
@@ -146,6 +148,7 @@ def replay(folder, trip, form, values, parameters):
     beaconloc(
         "replay",
         folder / "bag",
+        "--namespace=a",
         "--score-from",
         15,
         *(f"--{key}={folder / file}" for key, file in files.items()),

@@ -10,11 +10,9 @@ from support.commands import beaconloc, record
 import cv2
 import numpy as np
 
-from beacon_localization.calibration.survey.map_match import match
 from beacon_localization.cli.markers import sheet
 from beacon_localization.errors import InputError
 from beacon_localization.files.calibration_file import read_calibration
-from beacon_localization.files.map_file import read_map
 from beacon_localization.files.site_file import read_site, site_text
 from beacon_localization.geometry import Pose, fit_rigid
 from beacon_localization.perception.markers import CornerFinder, pattern
@@ -164,7 +162,7 @@ def test_real_beacons_are_surveyed(tmp_path, name, bar):
 
 
 @pytest.mark.parametrize("frame", [Pose(), Pose(-7.0, 3.0, 0.6)])
-def test_walls_come_from_a_map_and_match_it(tmp_path, frame):
+def test_walls_come_from_a_map(tmp_path, frame):
     room = read_site(ROOM)
     moved = room.moved(frame)
     (tmp_path / "site.yaml").write_text(site_text(replace(moved, walls=room.walls[:0])))
@@ -173,12 +171,6 @@ def test_walls_come_from_a_map_and_match_it(tmp_path, frame):
     assert site.beacons.keys() == room.beacons.keys()
     assert 6 <= len(site.walls) <= 8
     assert distances(site.walls.mean(axis=1), moved.walls).min(axis=1).max() < 0.035
-    assert match(room.walls, read_map(tmp_path / "map.yaml")).pose == pytest.approx(frame, abs=0.03)
-
-
-def test_a_symmetric_room_is_not_matched(tmp_path):
-    with pytest.raises(InputError, match="ambiguous"):
-        match(SITE.walls, read_map(write_map(tmp_path, SITE.walls)))
 
 
 def test_a_printed_marker_has_its_exact_size(tmp_path):

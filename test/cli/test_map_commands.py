@@ -8,7 +8,17 @@ from support.commands import beaconloc
 
 import numpy as np
 
-from beacon_localization import InputError, LaserScan, Odometry, Pose, Site, read_site, write_site
+import through_walls
+from beacon_localization import (
+    InputError,
+    LaserScan,
+    Odometry,
+    Pose,
+    Range,
+    Site,
+    read_site,
+    write_site,
+)
 from beacon_localization.calibration.differences import differences
 from beacon_localization.files.bag_writer import BagWriter
 from beacon_localization.files.map_file import write_map
@@ -17,13 +27,14 @@ from beacon_localization.geometry import Mount
 from beacon_localization.grid import FREE, OCCUPIED, Grid
 from beacon_localization.perception.scan import Scan
 from beacon_localization.simulation.lidar import SCANNER
-from support.floors import OFFICES, WAREHOUSE, map_of, mapped, office_drive, office_site
+from support.drives import drive_in
+from support.floors import OFFICES, WAREHOUSE, map_of, mapped, office_drive, office_site, through
 from support.paths import DATA, needs_data
 
 
-def record(folder, topics=("/scan",), with_map=False, roll=0.0):
+def record(folder, topics=("/scan",), with_map=False, roll=0.0, trip=None):
     """With two topics, each lidar has every other beam."""
-    trip, grid = office_drive(30.0), office_site().map
+    trip, grid = trip or office_drive(30.0), office_site().map
     frames = [f"laser{k}" for k in range(len(topics))]
     with BagWriter(folder / "bag") as bag:
         start, mount = trip.events[0].stamp, Mount.from_offset((*SCANNER[:2], 0, roll, 0, 0))
@@ -39,6 +50,8 @@ def record(folder, topics=("/scan",), with_map=False, roll=0.0):
         for event in trip.events:
             if isinstance(event, Odometry):
                 bag.write("/odom", event.stamp, bag.odometry(event))
+            if isinstance(event, Range):
+                bag.write("/ranges", event.stamp, bag.range(event))
             for k, topic in enumerate(topics if isinstance(event, LaserScan) else ()):
                 step = math.cos(roll) * event.angle_step
                 scan = Scan(
@@ -132,3 +145,16 @@ def test_a_real_bag_in_its_owners_map(tmp_path):
     summary = replay(tmp_path, mac / "bag", *given)
     assert summary["error"]["filtered"]["position_rmse"] <= 0.05
     assert summary["localized_share"] > 0.9
+
+
+def test_a_survey_is_placed_by_the_map(tmp_path):
+    script = through((3.0, 2.5), (3.0, 4.4), (5.6, 4.4), (5.6, 2.0), (8.0, 1.5), (8.0, 3.0))
+    trip = drive_in(OFFICES, 55.0, script, ("wheels", "map"), 0, (1.2, 1.4, 0.4))
+    marks, ranges = through_walls.made_up(office_site().map, trip.truth[::4], 0)
+    trip = trip._replace(events=sorted([*ranges, *trip.events], key=lambda event: event.stamp))
+    bag, out = record(tmp_path, trip=trip), tmp_path / "site.yaml"
+    beaconloc("survey", bag, "--map", tmp_path / "map.yaml", "--out", out)
+    found = read_site(out).beacons
+    assert len(found) >= 6
+    for name, mark in found.items():
+        assert math.dist(mark.position[:2], marks[name].position[:2]) < 4 * mark.sigma < 1.0

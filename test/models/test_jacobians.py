@@ -4,6 +4,7 @@ import pytest
 
 import numpy as np
 
+from beacon_localization.localizer.sensors.fixes import FixModel
 from beacon_localization.models.beacon_range import BeaconRange
 from beacon_localization.models.constant_velocity import coasting_noise, constant_velocity
 from beacon_localization.models.differential_drive import DifferentialDrive, wheel_step
@@ -15,6 +16,9 @@ from beacon_localization.models.wall_distance import WallDistance
 VIEW = Viewpoint.along((0.1 - 0.05j, 0.2), (0.3 + 0.1j, 0.7), (0.2 + 0.1j, 0.3), 0.1)
 MODELS = {  # Each with its number of states, and those that are scales.
     "range": (BeaconRange(4 + 3j, 2.0, 0.01, viewpoint=VIEW), 11, [4]),
+    "range with walls": (BeaconRange(4 + 3j, 2.0, 0.0, 2, 3, viewpoint=VIEW), 14, [4]),
+    "held range": (BeaconRange(4 + 3j, 2.0, 1.0, calibrating=False, viewpoint=VIEW), 11, []),
+    "fix": (FixModel(0.3, 1.0, viewpoint=VIEW), 9, []),
     "sighting": (MarkerSighting(4 + 3j, view_terms(5.0, 0.4), viewpoint=VIEW), 19, [4]),
     "facing": (MarkerFacing(1.0, 0.2), 1, []),
     "wall": (

@@ -9,7 +9,7 @@ pytest.importorskip("tf2_msgs")
 
 from support.robot import SHIFTED, Robot, assert_near, transform
 
-from geometry_msgs.msg import PoseStamped, PoseWithCovarianceStamped
+from geometry_msgs.msg import PointStamped, PoseStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry as OdometryMessage
 from nav_msgs.msg import Path
 from scipy.spatial.transform import Rotation
@@ -19,7 +19,7 @@ from beacon_localization.events import Odometry
 from beacon_localization.files.calibration_file import read_calibration
 from beacon_localization.files.site_file import site_text
 from beacon_localization.geometry import Pose
-from beacon_localization.messages.fields import set_planar, spatial, stamp_of
+from beacon_localization.messages.fields import set_header, set_planar, spatial, stamp_of
 from beacon_localization.nodes.localization import LocalizationNode
 from beacon_localization.nodes.shell import LATCHED
 from beacon_localization.pipeline.docks import DockSighting
@@ -171,3 +171,17 @@ def test_nav2s_default_rotation_turns_the_dock_pose_towards_the_marker(graph, tm
     seen = spatial(docks[0].pose.position, docks[0].pose.orientation).rotation
     dock = seen @ Rotation.from_euler("YX", [-1.57, -1.57]).as_matrix()
     assert np.arctan2(dock[1, 0], dock[0, 0]) == pytest.approx(0.2, abs=0.01)
+
+
+def test_fixes_of_any_type_are_found_on_their_topic_with_no_site(graph):
+    graph.start(LocalizationNode)
+    robot, trip = Robot(graph), drive(15.0, lap, ("wheels",))
+    for event, (stamp, x, y, _) in zip(trip.events, trip.truth.tolist(), strict=True):
+        set_header(fix := PointStamped(), stamp, "uwb")
+        fix.point.x, fix.point.y = x, y
+        graph.publish("fixes", fix)
+        robot.send(event)
+        graph.drain()
+    graph.spin(0.2)
+    assert_near(robot.pose(), trip, 0.05)
+    assert robot.flags[-1].data

@@ -84,7 +84,7 @@ def test_nav2_waits_for_us_and_runs_in_a_namespace(nav2, tmp_path):
     (retry,) = ElementTree.parse(named).find("BehaviorTree")
     assert [child.tag for child in retry[0]] == ["ComputePathToPose", "FollowPath"]
     assert [tuple(own.attrib.values()) for own in retry.iter("AreErrorCodesPresent")] == [
-        ("{following}", "102"),
+        ("{following}", "102;103"),
         ("{planning}", "202"),
     ]
     assert nav2.read_text() == NAV2

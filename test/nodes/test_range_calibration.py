@@ -11,7 +11,7 @@ pytest.importorskip("rclpy")
 
 from rclpy.parameter import Parameter
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import JointState, Range
+from sensor_msgs.msg import JointState, MultiDOFJointState, Range
 from std_msgs.msg import Float64, Header, String
 
 from beacon_localization.errors import InputError
@@ -20,6 +20,7 @@ from beacon_localization.files.calibration_file import (
     read_calibration,
     write_calibration,
 )
+from beacon_localization.messages.radios import PRESETS, RadioDriver
 from beacon_localization.nodes import range_calibration
 from beacon_localization.nodes.range_calibration import RangeCalibrationNode
 from beacon_localization.nodes.shell import LATCHED
@@ -127,3 +128,23 @@ def test_the_process_works_and_stops_cleanly(graph, ending):
 def test_saving_keeps_a_file_that_is_no_calibration(site):
     with pytest.raises(InputError, match="not a calibration file"):
         write_calibration(site, Calibration())
+
+
+def test_a_driver_that_advertises_two_types_and_sends_one(graph, monkeypatch):
+    """As LinkTrack's does. Standard types stand in for its own, which are not installed."""
+    kinds = "sensor_msgs/msg/JointState", "sensor_msgs/msg/MultiDOFJointState"
+    monkeypatch.setitem(PRESETS, "linktrack", RadioDriver(kinds, "name[]", "position[]"))
+    graph.probe.create_publisher(MultiDOFJointState, "frame2", 1)
+    graph.start(RangeCalibrationNode, driver="linktrack")
+    assert send(graph, "frame3", JointState(name=["A"], position=[1.5])) == {"A": 1.5}
+
+
+def test_a_drivers_absolute_topic_is_found_from_a_namespace(graph):
+    graph.start(RangeCalibrationNode, "/a", driver="dwm1001_tiers")
+    graph.probe.create_publisher(Float64, "/b/to/anchor/AN1/distance", 1)
+    heard, topic = (
+        graph.listen(Range, "a/ranges/corrected"),
+        "/dwm1001/tag/t/to/anchor/AN0/distance",
+    )
+    graph.until(lambda: graph.publish(topic, Float64(data=2.0)) or graph.spin(0.05) or heard)
+    assert not graph.probe.count_subscribers("/b/to/anchor/AN1/distance")

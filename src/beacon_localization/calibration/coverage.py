@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..estimation.gaussian import Array
+from ..grid import NO_MAP
+from ..localizer.sensors.beacons.obstacles import EXCESS_SIGMA, obstacles_between
 from ..site import Site
 
 RANGE_SIGMA = 0.1
@@ -21,27 +23,29 @@ class Coverage(NamedTuple):
     xs: Array
     ys: Array
     errors: Array
-    """The RMS error of one fix, from ranges good to RANGE_SIGMA with nothing in their way."""
+    """The RMS error of one fix, from ranges good to RANGE_SIGMA in the open."""
 
 
 def coverage(site: Site) -> Coverage:
-    points = site.points()
-    margin = np.maximum(
-        0.0, (0.4 * np.ptp(points, axis=0).max() + 0.5 - np.ptp(points, axis=0)) / 2
-    )
-    xs, ys = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, CELLS).T
+    """With a map, a link through walls is as much worse as the filter takes it to be."""
+    points, grid = site.points(), site.map if site.map is not NO_MAP else None
+    size = np.ptp(points, axis=0)
+    margin = np.maximum(0.0, (0.4 * size.max() + 0.5 - size) / 2)
+    cells = CELLS // 2 if grid else CELLS
+    xs, ys = np.linspace(points.min(axis=0) - margin, points.max(axis=0) + margin, cells).T
     beacons = np.array([mark.position for mark in site.beacons.values()])
-    errors = np.empty((CELLS, CELLS))
+    places, errors = beacons[:, 0] + 1j * beacons[:, 1], np.empty((cells, cells))
     for row, y in enumerate(ys):
-        offsets = np.column_stack([xs, np.full(CELLS, y), np.zeros(CELLS)])[:, None] - beacons
+        offsets = np.column_stack([xs, np.full(cells, y), np.zeros(cells)])[:, None] - beacons
         slant = np.linalg.norm(offsets, axis=-1) + 1e-9
-        slopes = (
-            offsets[..., :2]
-            / slant[..., None]
-            * (slant <= np.sort(slant)[:, :NEAREST][:, -1:])[..., None]
-        )
-        spread = np.linalg.inv(slopes.swapaxes(1, 2) @ slopes + 1e-6 * np.eye(2))
-        errors[row] = RANGE_SIGMA * np.sqrt(np.trace(spread, axis1=1, axis2=2))
+        weights = (slant <= np.sort(slant)[:, :NEAREST][:, -1:]) / RANGE_SIGMA**2
+        for column, beacon in np.argwhere(weights) if grid else ():
+            assert grid
+            walls = obstacles_between(grid, complex(xs[column], y), places[beacon]).walls
+            weights[column, beacon] = 1.0 / (RANGE_SIGMA**2 + walls * EXCESS_SIGMA**2)
+        slopes = offsets[..., :2] * (np.sqrt(weights) / slant)[..., None]
+        spread = np.linalg.inv(slopes.swapaxes(1, 2) @ slopes + 1e-4 * np.eye(2))
+        errors[row] = np.sqrt(np.trace(spread, axis1=1, axis2=2))
     return Coverage(xs, ys, errors)
 
 

@@ -43,6 +43,7 @@ class Keyframes:
 
         self.rolled, self.turned = between(np.abs(shifts)), between(np.abs(turns))
         self.moving_seconds = between(np.array([step.moving_seconds for step in steps]))
+        self._rates = np.array([steps[index].gyro_rate for index in indices[1:]])
         self.sources = np.array([modes[index][0] or "" for index in indices[1:]])
         self.stalled = np.array([modes[index][1] for index in indices[1:]], dtype=bool)
 
@@ -69,7 +70,17 @@ class Keyframes:
         moving, rolled, swung, stalled = (
             own[keyframes] for own in (self.moving_seconds, self.rolled, self.turned, self.stalled)
         )
-        return Spans(ends - starts, moving, shift, turn, rolled, swung, stalled, headings)
+        return Spans(
+            ends - starts,
+            moving,
+            shift,
+            turn,
+            rolled,
+            swung,
+            stalled,
+            headings,
+            self._rates[keyframes],
+        )
 
     def carry(self, poses: Array, keyframes: Array, moments: Array) -> Array:
         """The poses at these keyframes, moved by odometry to these moments."""

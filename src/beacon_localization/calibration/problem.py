@@ -12,7 +12,7 @@ from ..estimation.arrow import ArrowMatrix
 from ..estimation.batch import Difference, Factors
 from ..estimation.gaussian import Array
 from ..estimation.model import Linear, Mixture
-from ..localizer.filter.blocks import Block, SlowBlock
+from ..localizer.filter.blocks import HELD, Block, SlowBlock
 from ..localizer.filter.filter import Filter
 from ..localizer.filter.reading import Reading, SensorSpec
 from ..localizer.journal import Entry
@@ -39,7 +39,7 @@ class Problem:
     `belief` gives the models, the noise and the blocks' first values; `guess` is (keyframes, 3).
     After each keyframe in `breaks` the robot may have moved by that variance. A survey gives
     `starts`, the blocks' first values, and `priors` of its own; nothing else then fixes the frame,
-    so the first pose does.
+    so the first pose does. With `known_path`, the guess is taken as true.
     """
 
     def __init__(
@@ -51,6 +51,7 @@ class Problem:
         breaks: Mapping[int, float],
         starts: Mapping[Hashable, Block] | None = None,
         priors: Mapping[str, Block] | None = None,
+        known_path: bool = False,
     ) -> None:
         self._keyframes, self._belief, self._guess = keyframes, belief, guess
         self._starts, self._calibration = starts, priors or belief.priors
@@ -65,15 +66,12 @@ class Problem:
         size = max((model.size for model in self._models.values()), default=3)
         poses = np.pad(guess, ((0, 0), (0, size - 3))).tolist()
         self._poses = np.array([self._unknowns(pose, key) for key, pose in enumerate(poses)])
-        self._priors += zip(
-            self._poses[0],
-            guess[0],
-            FREE_POSE if starts is None else FIXED_POSE,
-            strict=False,
-        )
+        sigmas = FREE_POSE if starts is None else FIXED_POSE
+        for own, pose in zip(self._poses, guess if known_path else guess[:1], strict=False):
+            self._priors += zip(own, pose, sigmas, strict=False)
         self._priors += [(column, 0.0, FREE_KINEMATICS) for column in self._poses[:, 3:].ravel()]
         self._block(next(iter(self._calibration.values())))  # The border is never empty.
-        self._groups = [*self._motion(breaks)]
+        self._groups = [] if known_path else self._motion(breaks)
         by_sensor = defaultdict(list)
         for entry in entries:
             by_sensor[entry.reading.sensor].append(entry)
@@ -168,6 +166,8 @@ class Problem:
         if slow:
             links = np.unique([reading.link_id for reading in readings], return_inverse=True)[1]
             columns.append(self._slow(slow, links, nearest))
+        if further := next((reading.shared for reading in readings if reading.shared), ()):
+            columns.append(self._further(readings, sum(len(block.means) for block in further)))
         mounts = np.array([reading.mount for reading in readings])
         constants = {
             item.name: np.array([getattr(reading.model, item.name) for reading in readings])
@@ -182,6 +182,15 @@ class Problem:
         )
         values = np.array([reading.value for reading in readings])
         return Factors(model, np.hstack(columns), values, sensor.outliers.mixture(clear, weights))
+
+    def _further(self, readings: list[Reading], size: int) -> Array:
+        """The columns of each reading's shared blocks; where it has none, some held at zero."""
+        none = (Block(("none", size), (0.0,) * size, (HELD,) * size),)
+        table = {
+            blocks: np.concatenate([self._block(block) for block in blocks or none])
+            for blocks in dict.fromkeys(reading.shared for reading in readings)
+        }
+        return np.array([table[reading.shared] for reading in readings])
 
     def _slow(self, slow: SlowBlock, links: Array, nearest: Array) -> Array:
         """The columns of each reading's slow errors, chained stride to stride for each link."""

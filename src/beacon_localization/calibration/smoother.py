@@ -63,6 +63,7 @@ def smooth(localizer: Localizer) -> Smoothed:
     path = path_of(problem, frames, anchor.lag)
     if any(anchor.shift):
         path = _anchored(path, path_of(problem, frames, 0.0), anchor)
+    path.covariances[:, :2, :2] += np.square(journal.unchecked)[:, None, None] * np.eye(2)
     return Smoothed(path, tracker.learned(blocks), residuals)
 
 

@@ -1,5 +1,6 @@
 """What a drive shows about the robot and the site, as numbers and in plain words."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -33,6 +34,7 @@ def summarize(
     if jumps := log.counts["wheels", "jump"]:
         findings.append(f"the odometry jumped {jumps} time(s)")
     fits = [own.fit for own, _ in localizer.journal.entries if own.fit is not None]
+    scatters = {name: _scatter(own) for name, own in by_landmark(smoothed.residuals).items()}
     states = Counter(estimate.status for estimate in estimates)
     return {
         "estimator": localizer.settings.estimator,
@@ -44,7 +46,7 @@ def summarize(
         "localized_share": sum(estimate.localized for estimate in estimates) / len(estimates),
         "readings": log.by_source(),
         "scan_fit": float(np.median(fits)) if fits else None,
-        "residuals": {k: _scatter(own) for k, own in by_landmark(smoothed.residuals).items()},
+        "residuals": dict(sorted(scatters.items(), key=lambda pair: -_badness(pair[1]))),
         "calibration": asdict(smoothed.calibration),
         "suspects": localizer.suspects(),
         "findings": findings,
@@ -98,6 +100,11 @@ def _scatter(group: Sequence[Residual]) -> dict[str, Any]:
         "rejected_share": _rejected_share(group),
         "median": median,
     } | sigmas
+
+
+def _badness(scatter: Mapping[str, float]) -> float:
+    """Its error in metres, where a rejected reading counts as a metre."""
+    return scatter["rejected_share"] + math.hypot(scatter["median"], scatter["sigma"])
 
 
 def _rejected(smoothed: Smoothed) -> Iterator[str]:

@@ -5,6 +5,7 @@ import typer
 from . import common, nlos
 from .calibrate import calibrate
 from .check import check
+from .compare import compare
 from .lines import lines
 from .markers import markers
 from .replay import replay
@@ -17,7 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (check, survey, replay, calibrate, lines, walls, markers, trials):
+for command in (check, survey, replay, compare, calibrate, lines, walls, markers, trials):
     app.command()(command)
 app.add_typer(nlos.app, name="nlos")
 

@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from ..calibration.coverage import RANGE_SIGMA, WEAK, coverage, weaknesses
 from ..errors import InputError
-from ..files.bags import Bag
+from ..files.bags import Recording
 from ..files.documents import write_whole
 from ..files.outputs import check_outputs, picture
 from ..grid import NO_MAP, Grid
@@ -21,7 +21,7 @@ from ..localizer.estimate import Estimate
 from ..messages.fields import frame_of
 from ..pipeline.inputs import inputs_for
 from ..pipeline.playback import Playback
-from ..site import IdMatcher, Site, longest_range
+from ..site import MAX_RANGE, IdMatcher, Site, longest_range
 from . import common
 from .drawing import draw_site, png
 
@@ -34,7 +34,11 @@ ACCURACY_MAP = picture("an earlier map of accuracy", 800, 560)
 
 def check(
     bag: Annotated[
-        Path | None, typer.Argument(metavar="[BAG]", help="Without one, only the site is checked.")
+        Path | None,
+        typer.Argument(
+            metavar="[BAG]",
+            help="A bag or a table of ranges. Without one, only the site is checked.",
+        ),
     ] = None,
     map_file: common.MapPath = None,
     site: common.SitePath = None,
@@ -42,6 +46,7 @@ def check(
         Path, typer.Option(help="With a site alone: the map of expected accuracy.")
     ] = Path("accuracy.png"),
     params: common.ParamsPath = None,
+    odometry: common.OdometryPath = None,
     calibration: common.CalibrationPath = None,
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
@@ -55,17 +60,22 @@ def check(
     if place.map and place.map is not NO_MAP:
         print(_describe(place.map))
     if bag:
-        with Bag(bag, msg or ()) as source:
+        source, parameters = common.open_recording(bag, odometry, msg, place, parameters)
+        with source:
             _list_topics(source)
             stored = common.load_calibration(calibration, parameters)
             playback = Playback(source, place, parameters, stored, namespace)
-            mapped = {k: role for k, role in playback.inputs.items() if role in ("scan", "map")}
-            if place.map is NO_MAP and "map" not in playback.inputs.values():
+            mapped = {
+                k: role for k, role in playback.inputs.items() if role in ("scan", "map", "fixes")
+            }
+            if place.map is NO_MAP and {"map", "fixes"}.isdisjoint(mapped.values()):
                 place, mapped = Site(), {}
             else:
                 estimates = _play(playback, advice)
                 faults = playback.stage.localizer.faults()
-                advice += faults or (_belonging(playback, estimates) if place.map else [])
+                advice += faults or (
+                    _belonging(playback, estimates) if playback.stage.has_map else []
+                )
             playback = Playback(source, place, parameters, stored, namespace, surveying=True)
             _play(playback, advice)
         advice += [
@@ -123,7 +133,7 @@ def _belonging(playback: Playback, estimates: list[Estimate]) -> Iterator[str]:
             yield "much has changed since the map was made; the report of 'replay' shows where"
 
 
-def _list_topics(bag: Bag) -> None:
+def _list_topics(bag: Recording) -> None:
     print("Topics:")
     for topic, kind in sorted(bag.types.items()):
         try:
@@ -142,7 +152,7 @@ def _missing_inputs(playback: Playback, inputs: dict[str, str], site: Site) -> I
     for row in absent.values():
         yield from row.front_end.hints(playback.bag.types) if row.front_end else ()
     # With no site to go by, a bag needs something that names its landmarks.
-    unnamed = not any(row.landmarks for row in playback.used)
+    unnamed = not any(row.landmarks for row in playback.used) and "fixes" not in used
     first = next((row for row in absent.values() if row.landmarks and unnamed), None)
     for row in absent.values():
         if row.missing and (row.wanted(site, settings) or (row is first and site.is_unknown)):
@@ -169,7 +179,9 @@ def _ids(playback: Playback, site: Site) -> Iterator[str]:
         if silent := marks - {ids.match(i) for i in heard}:
             yield f"in the site, but never heard: {name} {', '.join(sorted(silent)[:MAX_LISTED])}"
         typical = float(np.median([event.distance for event in own]))
-        if marks and typical > longest_range(site.span()):
+        medians = [np.median([e.distance for e in own if e[1] == i]) for i in list(heard)[:8]]
+        apart = typical > MAX_RANGE or np.ptp(medians) > 2 * site.span()
+        if marks and typical > longest_range(site.span()) and apart:
             yield (
                 f"a typical range is {typical:.0f} m, which the site cannot hold; set "
                 "range_unit to cm or mm"
@@ -183,5 +195,6 @@ def _accuracy_map(site: Site) -> Figure:
     shades = axes.contourf(xs, ys, errors, levels, cmap="YlOrRd", extend="both", alpha=0.8)
     draw_site(axes, replace(site, markers={}))
     figure.colorbar(shades, label="RMS error of one fix, m")
-    axes.set_title(f"From ranges good to {RANGE_SIGMA} m, with nothing in their way")
+    way = "and through the map's walls" if site.map else "with nothing in their way"
+    axes.set_title(f"From ranges good to {RANGE_SIGMA} m, {way}")
     return figure

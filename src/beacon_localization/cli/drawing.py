@@ -1,9 +1,14 @@
 """What the commands' pictures share."""
 
+import base64
 import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
 
 import matplotlib
 import numpy as np
+from jinja2 import Environment, PackageLoader
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize
@@ -11,6 +16,8 @@ from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.transforms import Affine2D
 
+from ..estimation.gaussian import Array
+from ..files.documents import write_whole
 from ..grid import Grid
 from ..site import Site
 
@@ -32,6 +39,28 @@ def png(figure: Figure) -> bytes:
     stream = io.BytesIO()
     figure.savefig(stream, format="png", dpi=100)
     return stream.getvalue()
+
+
+def write_page(
+    file: Path, template: str, figures: Mapping[str, Figure | None], values: Mapping[str, Any]
+) -> None:
+    """One file that holds its pictures."""
+    pictures = {k: base64.b64encode(png(own)).decode() for k, own in figures.items() if own}
+    page = Environment(loader=PackageLoader(__package__), autoescape=True).get_template(template)
+    write_whole(file, page.render(values, pictures=pictures))
+
+
+def peaks(times: Array, values: Array) -> tuple[Array, Array]:
+    """No more points than a picture has pixels, and each the largest of those it stands for."""
+    firsts = np.arange(0, len(values), len(values) // MAX_PIXELS + 1)
+    return times[firsts], np.maximum.reduceat(values, firsts) if len(values) else values
+
+
+def wide_scale(axes: Axes, linear: float) -> None:
+    """Where the values need it, logarithmic beyond `linear`. So nothing is cut off."""
+    if np.abs(axes.get_ylim()).max() > 10 * linear:
+        axes.set_yscale("symlog", linthresh=linear)
+        axes.yaxis.set_major_formatter("{x:g}")
 
 
 def draw_map(axes: Axes, grid: Grid) -> None:

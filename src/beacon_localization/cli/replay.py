@@ -13,7 +13,7 @@ from ..calibration.summary import summarize
 from ..estimation.gaussian import Array
 from ..files.documents import write_whole
 from ..files.outputs import Kind, check_outputs, starting
-from ..files.tracks import PATH_CSV, TUM, read_track, write_path
+from ..files.tracks import PATH_CSV, TUM, write_path
 from ..pipeline.playback import Playback
 from ..scoring import Path, score
 from . import common
@@ -24,7 +24,7 @@ REPORT = starting("a report that we wrote", rb"<!doctype html>.*<title>Localizat
 
 
 def replay(
-    bag: common.BagPath,
+    bag: common.LogPath,
     out: Annotated[FilePath, typer.Option(help="The folder for the results.")],
     map_file: common.MapPath = None,
     site: common.SitePath = None,
@@ -33,20 +33,17 @@ def replay(
     calibration: common.CalibrationPath = None,
     estimator: common.Estimator = None,
     sensors: common.Sensors = None,
-    truth: Annotated[
-        FilePath | None, typer.Option(help="The true path, as TUM or a table with t, x, y and yaw.")
-    ] = None,
-    score_from: Annotated[
-        float, typer.Option(help="Seconds at the start that are not scored.")
-    ] = 0.0,
+    odometry: common.OdometryPath = None,
+    truth: common.Truth = None,
+    score_from: common.ScoreFrom = 0.0,
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Localize along a bag, as the nodes would, then smooth the whole path and write a report."""
+    """Localize along a bag or a log as the nodes would, smooth the path, and write a report."""
     check_outputs(
-        result_files(out), [bag, map_file, site, params, calibration, truth, *(msg or ())]
+        result_files(out), [bag, map_file, site, params, calibration, odometry, truth, *(msg or ())]
     )
-    track = read_track(truth) if truth else None
+    track = common.load_truth(truth, bag, msg, site)
     playback = common.localize(
         bag,
         site,
@@ -56,6 +53,7 @@ def replay(
         namespace,
         map_file,
         initial_pose,
+        odometry,
         estimator=estimator,
         sensors=sensors,
     )

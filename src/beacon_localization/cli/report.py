@@ -1,13 +1,11 @@
 """report.html: one file that holds everything it shows."""
 
-import base64
 from collections.abc import Sequence
 from itertools import compress
 from pathlib import Path as FilePath
 from typing import Any, NamedTuple
 
 import numpy as np
-from jinja2 import Environment, PackageLoader
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -15,16 +13,17 @@ from ..calibration.differences import differences
 from ..calibration.smoother import Smoothed
 from ..calibration.summary import by_landmark
 from ..estimation.gaussian import Array
-from ..files.documents import write_whole
 from ..localizer.filter.reading import Reading
 from ..localizer.parts import calibration_sections
 from ..record import Calibration
-from ..scoring import CHI_SQUARE_95, Path, errors
+from ..scoring import CHI_SQUARE_95, Path, errors, has_heading
 from ..site import Site
-from .drawing import BLUE, GREY, ORANGE, RED, draw_site, png
+from .drawing import BLUE, GREY, ORANGE, RED, draw_site, peaks, wide_scale, write_page
 
 MAX_POINTS = 3000
 """In one curve: more than the picture has pixels across."""
+GOOD_SHARE = 0.9
+"""Of the time. Finding itself takes a robot the rest of a short drive."""
 MAX_PANELS = 12
 """Four rows of plots fit on a screen."""
 
@@ -55,13 +54,27 @@ def write_report(file: FilePath, run: Run) -> None:
         "residuals": _residuals(run),
         "history": _history(run),
     }
-    pictures = {
-        name: base64.b64encode(png(figure)).decode() for name, figure in figures.items() if figure
-    }
-    template = Environment(loader=PackageLoader(__package__), autoescape=True).get_template(
-        "report.html"
-    )
-    write_whole(file, template.render(run.summary, pictures=pictures))
+    write_page(file, "report.html", figures, run.summary | {"verdict": verdict(run.summary)})
+
+
+def verdict(summary: dict[str, Any]) -> tuple[str, str]:
+    """Good, fair or bad; and why, in a sentence or two."""
+    share, error = summary["localized_share"], summary.get("error", {}).get("filtered")
+    text = f"The robot was localized for {share:.0%} of {summary['seconds']:.0f} s."
+    grade = "good" if share > GOOD_SHARE else "fair" if share > 0.5 else "bad"
+    if summary["reason"].startswith("position only") and summary["states"]["tracking"] > 0.5:
+        grade, text = "fair", "The position was tracked. There is no heading, so none to steer by."
+    elif grade != "good" and summary["reason"]:
+        text += f" At the end: {summary['reason']}."
+    if error:
+        text += f" The error is {error['position_rmse']:.3f} m RMS"
+        honest = (error["inside_95"] or 0.0) > 0.5
+        text += "." if honest else ", which is more than its uncertainty allows."
+        grade = grade if honest else "bad"
+    if summary["suspects"]:
+        text += f" At fault: {', '.join(summary['suspects'])}."
+        grade = "fair" if grade == "good" else grade
+    return grade, text
 
 
 def _thin(values: Array, most: int = MAX_POINTS) -> Array:
@@ -78,6 +91,9 @@ def _path(run: Run) -> Figure:
         ("smoothed", run.smoothed.path, BLUE),
     ):
         axes.plot(*_thin(path.poses[:, :2], 8000).T, color=colour, lw=0.8, label=name)
+    if run.localized.any() and not run.localized.all():
+        unsure = _thin(run.filtered.poses[~run.localized, :2])
+        axes.plot(*unsure.T, ".", ms=3, color=RED, label="not localized")
     axes.plot(*run.smoothed.path.poses[0, :2], "o", color=BLUE, label="start")
     draw_site(axes, run.site)
     axes.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
@@ -102,7 +118,7 @@ def _shade_unlocalized(axes: Axes, run: Run) -> None:
     edges = np.flatnonzero(np.diff(np.r_[0, ~run.localized, 0])).clip(0, len(stamps) - 1)
     spans = [(start, end - start) for start, end in stamps[edges].reshape(-1, 2).tolist()]
     style: dict[str, Any] = {"color": RED, "alpha": 0.15, "transform": axes.get_xaxis_transform()}
-    if spans:
+    if spans and has_heading(run.filtered):
         axes.broken_barh(spans, (0, 1), label="not localized", **style)
 
 
@@ -121,32 +137,33 @@ def _differences(run: Run) -> Figure | None:
 
 
 def _uncertainty(run: Run) -> Figure:
-    figure = Figure((9.6, 4.4))
-    position, heading = figure.subplots(
-        2, sharex=True, gridspec_kw={"left": 0.08, "right": 0.8, "top": 0.97}
-    )
+    """On a log scale, which holds the start's metres and the millimetres after it."""
+    headed = has_heading(run.filtered)
+    figure = Figure((9.6, 4.4 if headed else 2.8))
+    margins = {"left": 0.08, "right": 0.8, "top": 0.97, "bottom": 0.11 if headed else 0.17}
+    panels = figure.subplots(1 + headed, sharex=True, squeeze=False, gridspec_kw=margins)[:, 0]
     for name, path, colour in (
         ("filtered", run.filtered, ORANGE),
         ("smoothed", run.smoothed.path, BLUE),
     ):
-        seconds, spread = _thin(path.stamps) - run.start, _thin(path.covariances)
-        reach = np.sqrt(CHI_SQUARE_95 * np.linalg.eigvalsh(spread[:, :2, :2])[:, 1])
-        turn = np.degrees(1.96 * np.sqrt(spread[:, 2, 2]))
-        position.plot(seconds, reach, color=colour, label=f"{name}: 95% bound")
-        heading.plot(seconds, turn, color=colour)
-        if name == "filtered":
-            position.set_ylim(0, 2.0 * np.percentile(reach, 85))
-            heading.set_ylim(0, 2.0 * np.percentile(turn, 85))
+        reach = np.sqrt(CHI_SQUARE_95 * np.linalg.eigvalsh(path.covariances[:, :2, :2])[:, 1])
+        turn = np.degrees(1.96 * np.sqrt(path.covariances[:, 2, 2]))
+        curves: list[tuple[Array, tuple[Array, Array], dict[str, Any]]] = [
+            (path.stamps, (reach, turn), {"label": f"{name}: 95% bound"})
+        ]
         if run.truth is not None:
-            stamps, error, _ = map(_thin, errors(path, run.truth))
-            style: dict[str, Any] = {"color": colour, "lw": 0.6, "alpha": 0.6}
-            position.plot(
-                stamps - run.start, np.hypot(*error[:, :2].T), label=f"{name}: error", **style
-            )
-            heading.plot(stamps - run.start, np.degrees(np.abs(error[:, 2])), **style)
-    position.set_ylabel("position, m")
-    heading.set(ylabel="heading, °", xlabel="time, s")
-    position.legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
+            stamps, error, _ = errors(path, run.truth)
+            misses = np.hypot(*error[:, :2].T), np.degrees(np.abs(error[:, 2]))
+            curves.append((stamps, misses, {"label": f"{name}: error", "lw": 0.6, "alpha": 0.6}))
+        for stamps, values, style in curves:
+            for axes, own in zip(panels, values, strict=False):
+                axes.plot(*peaks(stamps - run.start, own), color=colour, **style)
+    for axes, label, linear in zip(panels, ("position, m", "heading, °"), (0.1, 1.0), strict=False):
+        _shade_unlocalized(axes, run)
+        wide_scale(axes, linear)
+        axes.set(ylabel=label, ylim=(0, None))
+    panels[-1].set_xlabel("time, s")
+    panels[0].legend(loc="upper left", bbox_to_anchor=(1.0, 1.0))
     return figure
 
 
@@ -160,16 +177,18 @@ def _grid(count: int) -> tuple[Figure, list[Any]]:
 
 
 def _residuals(run: Run) -> Figure | None:
-    groups = list(by_landmark(run.smoothed.residuals).items())[:MAX_PANELS]
+    residuals = by_landmark(run.smoothed.residuals)
+    groups = [(k, residuals[k]) for k in run.summary["residuals"] if k in residuals][:MAX_PANELS]
     if not groups:
         return None
     figure, panels = _grid(len(groups))
     for axes, (name, group) in zip(panels, groups, strict=True):
-        shown = group[:: len(group) // 1000 + 1]
+        size = len(group) // 1000 + 1
+        parts = (group[first : first + size] for first in range(0, len(group), size))
+        shown = [max(part, key=lambda own: abs(own.error[0])) for part in parts]
         points = np.array([(r.entry.reading.stamp - run.start, r.error[0]) for r in shown])
         used = np.array([not r.entry.outcome or r.entry.outcome.verdict == "used" for r in shown])
-        limit = max(3.0 * np.percentile(np.abs(points[:, 1]), 90), 0.01)
-        points[:, 1] = points[:, 1].clip(-limit, limit)
+        wide_scale(axes, 0.1)
         axes.plot(*points[used].T, ".", ms=2, color=BLUE)
         axes.plot(*points[~used].T, ".", ms=2, color=RED)
         axes.set_title(f"{name}, m", fontsize=9)

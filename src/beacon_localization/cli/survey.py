@@ -8,9 +8,10 @@ from typing import Annotated
 import numpy as np
 import typer
 
-from ..calibration.survey.map_match import match
+from ..calibration.survey.in_map import MapSurveyor
 from ..calibration.survey.surveyor import Surveyor
 from ..errors import InputError
+from ..events import RVIZ_COVARIANCE, PoseHint
 from ..files.bags import Bag
 from ..files.calibration_file import write_calibration
 from ..files.documents import naming
@@ -23,6 +24,8 @@ from ..pipeline.playback import Playback
 from ..site import MAX_WALLS, IdMatcher, Landmark, Site
 from . import common
 
+ROOM_AREA = 400.0
+"""m². A smaller map's walls go into the site, so that the lidar serves with the site alone."""
 SiteOut = Annotated[Path, typer.Option(help="The site file to write.")]
 
 
@@ -30,8 +33,10 @@ def survey(
     bag: common.BagPath,
     out: SiteOut,
     map_file: Annotated[
-        Path | None, typer.Option("--map", help="A Nav2 map.yaml, whose frame the site takes.")
+        Path | None,
+        typer.Option("--map", help="A Nav2 map.yaml, in which the lidar places the drive."),
     ] = None,
+    initial_pose: common.InitialPose = None,
     known: Annotated[
         Path | None,
         typer.Option(help="A site file of what is known: heights, sizes and the frame."),
@@ -52,51 +57,48 @@ def survey(
     check_outputs({out: SITE, calibration_out: CALIBRATION})
     parameters = common.load_parameters(params, namespace)
     markers = replace(parameters.markers, marker_size=marker_size or parameters.markers.marker_size)
-    given, grid = (
-        read_known(known) if known else Site(),
-        read_map(map_file, True) if map_file else None,
-    )
+    given, grid = read_known(known) if known else Site(), read_map(map_file) if map_file else None
     with Bag(bag, msg or ()) as source:
-        stored, parameters = (
-            common.load_calibration(calibration, parameters),
-            replace(parameters, markers=markers),
-        )
-        playback = Playback(source, given, parameters, stored, namespace, surveying=True)
+        stored = common.load_calibration(calibration, parameters)
+        parameters = replace(parameters, markers=markers)
+        wanted = replace(given, map=grid, to_survey=bool(grid))
+        playback = Playback(source, wanted, parameters, stored, namespace, surveying=True)
         if not any(row.landmarks for row in playback.used):
             raise InputError(
                 f"{bag}: there are no ranges or sightings to survey; 'beaconloc check' says what "
                 "to set. A lidar alone needs no survey: give its map, with --map or map:="
             )
+        if grid and "scan" not in playback.inputs.values():
+            raise InputError(f"{bag}: --map needs scans; or pin the frame with --known")
+        if initial_pose and grid:
+            playback.stage.localizer.hint(PoseHint(Pose(*initial_pose), RVIZ_COVARIANCE))
         common.play(playback)
+        common.require_agreement(playback)
     localizer = max(
         playback.stage.passes, key=lambda one: len(one.journal.steps) if one.journal else 0
     )
     heights = {k: z for k, mark in given.beacons.items() if math.isfinite(z := mark.position[2])}
+    heights |= {} if height is None else {"*": height}
     with naming(bag):
-        found = Surveyor(localizer, heights | ({} if height is None else {"*": height})).solve()
-        site = _with_known_names(
-            found.site, given, markers.marker_size if "lens" in playback.inputs.values() else None
-        )
-        with Bag(bag, msg or ()) as source:
-            trial = Playback(source, site, parameters, found.calibration, namespace)
-            common.play(trial)
-        common.require_agreement(trial)
-        if grid:
-            matched = match(site.walls, grid)
-            frame, remark = (
-                matched.pose,
-                f"the map's, on which {matched.share:.0%} of the walls lie",
-            )
-        else:
-            frame, remark = _pinned(site, given)
-    site = site.moved(frame)
+        found = (MapSurveyor if grid else Surveyor)(localizer, heights).solve()
+        size = markers.marker_size if "lens" in playback.inputs.values() else None
+        site = _with_known_names(found.site, given, size)
+        frame, remark = (Pose(), "the map's") if grid else _pinned(site, given)
+        if not grid:  # With a map, the lidar has checked the wheels already.
+            with Bag(bag, msg or ()) as source:
+                trial = Playback(source, site, parameters, found.calibration, namespace)
+                common.play(trial)
+            common.require_agreement(trial)
+    site = replace(site.moved(frame), origin=given.origin)
+    if map_file and grid and grid.cells.size * grid.resolution**2 < ROOM_AREA:
+        site = replace(site, walls=walls_of(read_map(map_file, unseen_is_unknown=True)))
     for kind, marks in (("beacon", site.beacons), ("marker", site.markers)):
         for name, mark in marks.items():
             print(
                 f"{kind} {name}: {', '.join(f'{value:.2f}' for value in mark.position)} "
                 f"± {mark.sigma:.2f} m"
             )
-    for (start, end), sigma in zip(site.walls.round(2).tolist(), found.wall_sigmas, strict=True):
+    for (start, end), sigma in zip(site.walls.round(2).tolist(), found.wall_sigmas, strict=False):
         print(f"wall from {start} to {end} ± {sigma:.3f} m")
     print(f"the frame is {remark}")
     for note in (*found.notes, *playback.stage.log.notices):

@@ -5,8 +5,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Any
 
 import zstandard
+from rosbags import rosbag1
 from rosbags.rosbag2 import Reader
 
 from ..errors import InputError
@@ -18,12 +20,24 @@ ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 def is_bag(path: Path) -> bool:
-    return path.is_dir() or path.name == "metadata.yaml" or bool(PART.fullmatch(path.name))
+    named = path.name == "metadata.yaml" or bool(PART.fullmatch(path.name))
+    return named or path.is_dir() or is_ros1(path)
 
 
-def open_parts(path: Path, stack: ExitStack, notices: list[str]) -> dict[str, Reader]:
+def is_ros1(path: Path) -> bool:
+    return path.suffix.lower() == ".bag" and not path.is_dir()
+
+
+def open_parts(path: Path, stack: ExitStack, notices: list[str]) -> dict[str, Any]:
     """By file name, in the order of recording. `notices` is told of every file left out."""
     path.stat()
+    if is_ros1(path):
+        try:
+            return {path.name: stack.enter_context(rosbag1.Reader(path))}
+        except rosbag1.ReaderError as error:
+            raise InputError(
+                f"this ROS 1 bag cannot be read; try 'rosbag reindex': {error}"
+            ) from None
     path = path.parent if path.name == "metadata.yaml" else path
     files = list(_files_in(path, notices)) if path.is_dir() else [path]
     parts = [part for file in files if (part := PART.fullmatch(file.name))]

@@ -1,8 +1,9 @@
-"""Reads MCAP and sqlite3 bags, with no ROS installed."""
+"""Reads ROS 2 bags in MCAP or sqlite3, and ROS 1 bags, with no ROS installed."""
 
 from __future__ import annotations
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack
@@ -13,7 +14,7 @@ from rosbags.interfaces import Connection, MessageDefinitionFormat
 from rosbags.typesys import Stores, get_types_from_idl, get_types_from_msg, get_typestore
 
 from ..errors import InputError
-from .bag_parts import decompressed, open_parts
+from .bag_parts import decompressed, is_ros1, open_parts
 from .documents import naming, read_text
 
 if TYPE_CHECKING:
@@ -26,12 +27,37 @@ class Recorded(NamedTuple):
     message: Any
 
 
-class Bag:
+class Recording(ABC):
+    """Messages on topics. What it holds is known once it has been entered."""
+
+    path: Path
+    notices: list[str]
+    types: dict[str, str]
+    counts: Counter[str]
+    seconds: float
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:  # noqa: B027
+        pass
+
+    @abstractmethod
+    def messages(self, topics: Collection[str]) -> Iterator[Recorded]:
+        """In the order of their arrival."""
+
+    def describe(self) -> str:
+        return (
+            ", ".join(f"{topic} ({kind})" for topic, kind in sorted(self.types.items())) or "none"
+        )
+
+
+class Bag(Recording):
     """A bag's folder or one of its files. `definitions` are .msg files, or folders of them."""
 
     def __init__(self, path: Path, definitions: Sequence[Path] = ()) -> None:
         self.path, self.notices = path, list[str]()
-        self._stack = ExitStack()
+        self._stack, self._ros1 = ExitStack(), is_ros1(path)
         self._definitions = _read_definitions(definitions)
         self._decoders: dict[tuple[str, str], list[Any]] = {}
 
@@ -41,19 +67,22 @@ class Bag:
             self._stack = stack.pop_all()
         readers = self._parts.values()
         connections = [connection for reader in readers for connection in reader.connections]
-        self.counts: Counter[str] = Counter()
+        self.counts = Counter()
         for connection in connections:
             self.counts[connection.topic] += connection.msgcount
         start = min(reader.start_time for reader in readers)
         self.seconds = max((max(reader.end_time for reader in readers) - start) * 1e-9, 1e-9)
-        self.types = {c.topic: c.msgtype for c in connections if self.counts[c.topic]}
+        self.types = {
+            c.topic: c.msgtype.replace("tf/msg/tfMessage", "tf2_msgs/msg/TFMessage")
+            for c in connections
+            if self.counts[c.topic]
+        }
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
     def messages(self, topics: Collection[str]) -> Iterator[Recorded]:
-        """In the order of their arrival."""
         broken: Counter[str] = Counter()
         for connection, nanoseconds, data in self._raw(topics):
             message = self._decode(connection, data)
@@ -64,11 +93,6 @@ class Bag:
         self.notices += [
             f"{topic}: {n} messages could not be decoded" for topic, n in broken.items()
         ]
-
-    def describe(self) -> str:
-        return (
-            ", ".join(f"{topic} ({kind})" for topic, kind in sorted(self.types.items())) or "none"
-        )
 
     def _raw(self, topics: Collection[str]) -> Iterator[tuple[Connection, int, bytes]]:
         for name, reader in self._parts.items():
@@ -84,6 +108,8 @@ class Bag:
             self._decoders[key] = self._typestores(connection)
         for store in self._decoders[key]:
             try:
+                if self._ros1:
+                    return _as_ros2(store.deserialize_ros1(data, connection.msgtype))
                 return store.deserialize_cdr(decompressed(data), connection.msgtype)
             except Exception:
                 continue
@@ -113,6 +139,13 @@ class Bag:
             store.register({name: known[name] for name in _needed(connection.msgtype, known)})
             stores.append(store)
         return stores
+
+
+def _as_ros2(message: Any) -> Any:
+    """ROS 1's CameraInfo has capitals for its matrices."""
+    for name in "KDP" if hasattr(message, "K") else ():
+        setattr(message, name.lower(), getattr(message, name))
+    return message
 
 
 def _needed(name: str, known: dict[str, Any]) -> set[str]:

@@ -55,7 +55,7 @@ def csv_with(name: str, *columns: str) -> Kind:
 
 def picture(name: str, width: int, height: int, writer: bytes = b"Matplotlib") -> Kind:
     """PNG files of this size in pixels, whose metadata name the writer."""
-    size = re.escape(width.to_bytes(4) + height.to_bytes(4))
+    size = re.escape(width.to_bytes(4, "big") + height.to_bytes(4, "big"))
     return starting(name, rb"\x89PNG.{8}IHDR" + size + rb".{0,100}" + writer)
 
 

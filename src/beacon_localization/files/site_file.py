@@ -16,6 +16,7 @@ from ..site import (
     SURVEY_SIGMA,
     IdMatcher,
     Landmark,
+    Origin,
     Site,
     Target,
     id_value,
@@ -38,7 +39,7 @@ def read_known(path: Path) -> Site:
 
 
 def _parse_site(text: str, unknown: float = 0.0) -> Site:
-    top = document(text, ("beacons", "markers", "walls", "targets"))
+    top = document(text, ("beacons", "markers", "walls", "targets", "origin"))
     with naming("beacons"):
         beacons = _landmarks(top.get("beacons"), ("position", "sigma"), unknown)
     with naming("markers"):
@@ -53,9 +54,11 @@ def _parse_site(text: str, unknown: float = 0.0) -> Site:
             name: _target(name, entry, markers)
             for name, entry in mapping(top.get("targets")).items()
         }
-    site = Site(beacons, markers, walls, targets)
+    with naming("origin"):
+        origin = _origin(mapping(top.get("origin"), (*Origin._fields, "altitude")))
+    site = Site(beacons, markers, walls, targets, origin=origin)
     if site.is_unknown:
-        raise InputError("there are no beacons, markers or walls in it")
+        raise InputError("there are no beacons, markers or walls in it, and no origin")
     return site
 
 
@@ -80,6 +83,7 @@ def site_text(site: Site) -> str:
         "markers": {name: _entry(mark) for name, mark in site.markers.items()},
         "walls": site.walls.round(4).tolist(),
         "targets": {name: vars(target) for name, target in site.targets.items()},
+        "origin": site.origin and site.origin._asdict(),
     }
     return dump({section: entries for section, entries in content.items() if entries})
 
@@ -119,6 +123,16 @@ def _landmarks(section: Any, keys: tuple[str, ...], unknown: float) -> dict[str,
                 None if size is None else number(size, "size, in metres,", 0.005, 5.0),
             )
     return marks
+
+
+def _origin(own: dict[str, Any]) -> Origin | None:
+    if not own:
+        return None
+    return Origin(
+        number(own.get("latitude"), "latitude, in degrees,", -90.0, 90.0),
+        number(own.get("longitude"), "longitude, in degrees,", -180.0, 360.0),
+        number(own.get("yaw", 0.0), "yaw, in radians,", -math.tau, math.tau),
+    )
 
 
 def _point(value: Any, name: str, height: float = 0.0) -> tuple[float, float, float]:

@@ -20,8 +20,14 @@ class Readings:
     `measured` are the columns of numbers, and `ids` those of ids and labels.
     """
 
-    def __init__(self, header: list[str], measured: Collection[int], ids: Collection[int]) -> None:
-        self.skipped = 0
+    def __init__(
+        self,
+        header: list[str],
+        measured: Collection[int],
+        ids: Collection[int],
+        sparse: bool = False,
+    ) -> None:
+        self.skipped, self._least = 0, 2 if sparse else min(2, len(measured))
         self._header, self._measured = header, measured
         self._no_notes = {*measured, *ids}
         self._notes: set[int] = set()
@@ -48,7 +54,7 @@ class Readings:
         cells = row.cells
         if cells[0].startswith("#") or cells == self._header:
             return False
-        if len(cells) - cells.count("") < min(2, len(self._measured)):
+        if len(cells) - cells.count("") < self._least:
             return False
         for column in self._measured:  # noqa: SIM110 - any() takes twice as long, on every row.
             if column < len(cells) and DIGIT.search(cells[column]):

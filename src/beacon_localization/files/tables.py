@@ -53,8 +53,13 @@ class Table:
         numeric: Mapping[str, str],
         others: Mapping[str, str],
         header: Row | None = None,
+        sparse: bool = False,
     ) -> None:
-        """`header` is for a caller that has found it, or that knows the columns without one."""
+        """`header` is for a caller that has found it, or that knows the columns without one.
+
+        In a `sparse` table, readings too may have empty cells.
+        """
+        self._sparse = sparse
         self._rows = source if isinstance(source, Rows) else Rows(source)
         wanted = {key: name_and_unit(name)[0] for key, name in {**numeric, **others}.items()}
         self._start, self.header = header or _find_header(self._rows, [wanted[k] for k in numeric])
@@ -92,6 +97,9 @@ class Table:
             for cell in batch.split("\n")
         ]
 
+    def has(self, key: str, mark: str) -> bool:
+        return any(mark in batch for batch in self._batches[key])
+
     def numbers(self, key: str) -> Array:
         """NaN where the cell says that there is no value."""
         batches = self._batches[key]
@@ -118,7 +126,7 @@ class Table:
         return self.numbers(key) * METRES_PER_UNIT[unit]
 
     def _read(self) -> tuple[Readings, Iterator[Row]]:
-        readings = Readings(self.header, self._measured, self._columns.values())
+        readings = Readings(self.header, self._measured, self._columns.values(), self._sparse)
         return readings, readings.among(dropwhile(lambda row: row.line <= self._start, self._rows))
 
     def _keep(self, batch: list[Row]) -> None:

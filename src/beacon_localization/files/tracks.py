@@ -11,6 +11,7 @@ from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
 from ..geometry import yaw_of
 from ..scoring import Path
+from . import stamps
 from .documents import naming, write_whole
 from .outputs import csv_with, starting
 from .rows import Row, Rows
@@ -24,8 +25,8 @@ QUATERNION = ("qx", "qy", "qz", "qw")
 POSITION = r"(t|p_?|p_rs_r_|gt_|true_|(.*_)?(pos|pose|position|translation)_)?"
 ROTATION = r"(.*_)?(quat|quaternion|orientation|rot|rotation)_"
 HEADINGS = {
-    "t": r"(.*header_)?(time_?)?stamp(_secs?)?|t|ts|%?time|secs?|seconds",
-    "nanoseconds": r"(.*stamp_)?(nanosec|nsecs?)",
+    "t": stamps.HEADING,
+    "nanoseconds": stamps.NANOSECONDS,
     "x": f"{POSITION}x",
     "y": f"{POSITION}y",
     "yaw": f"({POSITION}|{ROTATION})(yaw|theta|heading|psi|θ)",
@@ -34,13 +35,10 @@ HEADINGS = {
 """What each column of a true path may be called, also by rostopic, PlotJuggler and EuRoC."""
 UNNAMED = {3: "t x y", 4: "t x y yaw", 8: "t x y z qx qy qz qw"}
 """The columns of a file with no header, by their number."""
-PER_SECOND = {"s": 1.0, "sec": 1.0, "seconds": 1.0, "ms": 1e3, "us": 1e6, "µs": 1e6, "ns": 1e9}
 PER_RADIAN = {
     **dict.fromkeys(("rad", "radians"), 1.0),
     **dict.fromkeys(("deg", "degrees", "°"), math.degrees(1.0)),
 }
-MAX_STAMP = 1e11
-"""Seconds, in the year 5138. A larger stamp is Unix time in a smaller unit."""
 MAX_YAW_RATE = 6.0
 """Radians a second. No robot keeps turning this fast, and nearly all do in degrees."""
 
@@ -74,10 +72,15 @@ def read_track(file: FilePath) -> Array:
     with naming(file):
         rows = Rows(file)
         header = _header(rows)
-        names = _columns(header)
+        names = columns_of(header)
         table = Table(rows, {key: names.pop(key) for key in "txy"}, names, header)
         poses = np.column_stack(
-            [_seconds(table), table.metres("x", None), table.metres("y", None), _yaws(table)]
+            [
+                stamps.read_stamps(table),
+                table.metres("x", None),
+                table.metres("y", None),
+                _yaws(table),
+            ]
         )
         poses = poses[np.isfinite(poses[:, :3]).all(axis=1)]
         if len(poses) < 2:
@@ -90,12 +93,12 @@ def read_track(file: FilePath) -> Array:
         return poses
 
 
-def _columns(header: Row) -> dict[str, str]:
+def columns_of(header: Row, headings: dict[str, str] = HEADINGS) -> dict[str, str]:
     """The headings that mean something to us. Of two stamps, a message's own is the better."""
     found: dict[str, str] = {}
     for heading in sorted(header.cells, key=lambda cell: "stamp" not in cell.lower()):
         name = re.sub(r"[./]", "_", name_and_unit(heading)[0])
-        for key, pattern in HEADINGS.items():
+        for key, pattern in headings.items():
             if re.fullmatch(pattern, name) and (key not in found or name == key != "t"):
                 found[key] = heading
     return found
@@ -104,7 +107,7 @@ def _columns(header: Row) -> dict[str, str]:
 def _header(rows: Rows) -> Row:
     """The row that names t, x and y; for a file of bare numbers, one that stands in for it."""
     top = list(islice(rows, HEADER_ROWS))
-    first = next((row for row in top if sum(map(row.is_number, range(len(row.cells)))) > 2), None)
+    first = next((row for row in top if _values_in(row) > 2), None)
     if first is None:
         raise InputError("expected rows of 't x y z qx qy qz qw', or of 't, x, y, yaw'")
     width, unnamed = max(k for k, cell in enumerate(first.cells, 1) if cell), ""
@@ -113,7 +116,7 @@ def _header(rows: Rows) -> Row:
         if rows.separator == " " or (comment and len(cells) == 1):
             # A comment need not use the rows' separator, and a space may stand before a unit.
             cells = re.findall(r"[^\s#,]+(?:\s+[(\[].*?[)\]])?", " ".join(cells))
-        absent = [key for key in "txy" if key not in _columns(Row(line, cells))]
+        absent = [key for key in "txy" if key not in columns_of(Row(line, cells))]
         if not absent and (len(cells) >= width or not comment):
             return Row(line, cells)
         if absent and not comment and len(cells) == width and all(cells[1:]):
@@ -125,18 +128,16 @@ def _header(rows: Rows) -> Row:
     return Row(first.line - 1, UNNAMED[width].split())
 
 
+def _values_in(row: Row) -> int:
+    times = sum(bool(re.search(r"\d:\d\d:\d", cell)) for cell in row.cells)
+    return min(times, 1) + sum(map(row.is_number, range(len(row.cells))))
+
+
 def _in_unit(table: Table, key: str, units: dict[str, float]) -> Array:
     """The first of the units is the default."""
     if (unit := table.units[key] or next(iter(units))) not in units:
         raise InputError(unknown_name("unit", unit, units))
     return table.numbers(key) / units[unit]
-
-
-def _seconds(table: Table) -> Array:
-    stamps = _in_unit(table, "t", PER_SECOND)
-    while not table.units["t"] and stamps[np.isfinite(stamps)].max(initial=0.0) > MAX_STAMP:
-        stamps /= 1e3
-    return stamps + table.numbers("nanoseconds") / 1e9 if "nanoseconds" in table else stamps
 
 
 def _yaws(table: Table) -> Array:
@@ -150,6 +151,6 @@ def _yaws(table: Table) -> Array:
 
 def _look_like_degrees(poses: Array) -> bool:
     """Radians may pass 2π too, where they are not wrapped, but then they change slowly."""
-    stamps, yaws = poses[np.isfinite(poses[:, 3])][:, [0, 3]].T
-    too_fast = np.abs(np.diff(yaws)) > MAX_YAW_RATE * np.diff(stamps)
+    seconds, yaws = poses[np.isfinite(poses[:, 3])][:, [0, 3]].T
+    too_fast = np.abs(np.diff(yaws)) > MAX_YAW_RATE * np.diff(seconds)
     return bool(np.abs(yaws).max() > math.tau + 0.01 and too_fast.sum() > 0.05 * len(too_fast))

@@ -13,8 +13,6 @@ from .sensors.sensor import Sensor
 from .time.clocks import MAX_LATE, Clocks
 from .time.ordering import Sensed
 
-REPEAT_SECONDS = 0.02
-"""s. One event of a link in each slot this long is used, which also bounds the work in a burst."""
 REMEMBERED = 2000
 """Events. Enough to cover the oldest repeat that could still be accepted."""
 MAX_COORDINATE, MAX_WHEEL_ANGLE = 1e8, 1e10
@@ -45,11 +43,18 @@ class Intake:
         stamp, link_id = self.clocks.align(stream, checked.stamp, arrival), sensor.link_id(checked)
         if stamp is None or stamp < now - MAX_LATE:
             self._log.count(stream, "too late or too early")
-        elif self._is_repeat((index, link_id, int(stamp / REPEAT_SECONDS))):
+        elif self._is_repeat((index, link_id, int(stamp / sensor.spec.least_period))):
             self._log.count(stream, "repeated")
         else:
             return Sensed(stamp, index, link_id, checked._replace(stamp=stamp))
         return None
+
+    def with_gyro(self, step: Step) -> Step:
+        """A step of the wheels has the gyro in it already."""
+        if step.source:
+            return step
+        rate = self.wheels.gyro.mean_rate(step.stamp - step.seconds, step.stamp)
+        return step._replace(gyro_rate=rate)
 
     def _check_motion(self, event: Motion, arrival: float, now: float) -> Step | None:
         stream = "imu" if isinstance(event, Gyro) else "wheels"

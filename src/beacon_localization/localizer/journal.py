@@ -40,6 +40,8 @@ class Journal(Shared):
     """One for each step."""
     relocations: list[int] = field(default_factory=list)
     """The filter's count at each step."""
+    unchecked: list[float] = field(default_factory=list)
+    """At each step, the sigma of what no sensor could show."""
     slips: list[float] = field(default_factory=list)
     """The stamps at which the wheels turned out to have slipped."""
     entries: list[Entry] = field(default_factory=list)
@@ -48,8 +50,14 @@ class Journal(Shared):
     calibrations: list[tuple[float, Calibration]] = field(default_factory=list)
 
     def add_step(
-        self, step: Step, estimate: Estimate | None, stalled: bool, relocations: int
+        self,
+        step: Step,
+        estimate: Estimate | None,
+        stalled: bool,
+        relocations: int,
+        unchecked: float,
     ) -> None:
+        self.unchecked.append(unchecked)
         self.steps.append(step)
         self.estimates.append(estimate)
         self.stalled.append(stalled)

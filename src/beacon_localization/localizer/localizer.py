@@ -88,7 +88,7 @@ class Localizer:
                 # The last cycle is assessed only now, when its late events are in too.
                 if assessment := tracker.assess():
                     tracker.recover(assessment, step)
-                step = tracker.predict(step)
+                step = tracker.predict(self._intake.with_gyro(step))
             for sensed in events:
                 tracker.update(sensed)
             if step and step.stamp > self._reported:  # A rewind repeats steps.
@@ -150,6 +150,10 @@ class Localizer:
     def velocity(self) -> tuple[Pose, Array]:
         """Forward, leftward and turning speed, as x, y and yaw a second; and their covariance."""
         return self.tracker.filter.velocity()
+
+    def log_likelihood(self) -> float:
+        """The mean over all readings so far, of each as it was predicted."""
+        return self.tracker.filter.log_likelihood / max(self.tracker.filter.fused, 1)
 
     def suspects(self) -> list[str]:
         """What keeps disagreeing with the rest, such as "beacon 3"."""

@@ -10,6 +10,7 @@ from .motion.coasting import Coasting
 from .motion.model import MotionModel
 from .motion.rolling import GYRO, STEERING, Rolling
 from .sensors.beacons.sensor import Beacons
+from .sensors.fixes import Fixes
 from .sensors.lidar.scans import Scans
 from .sensors.lidar.walls import Walls
 from .sensors.markers import Markers
@@ -21,13 +22,13 @@ MOTION: Mapping[str | None, MotionModel] = {
     None: Coasting(),
 }
 """By the source of a step."""
-SPECS = (Beacons.spec, Markers.spec, Scans.spec)
+SPECS = (Beacons.spec, Markers.spec, Fixes.spec, Scans.spec)
 
 
 def built_in_sensors(site: Site, calibration: Calibration) -> list[Sensor]:
     """In the order in which they are believed about the pose, and asked for a new one."""
     lidar = Scans if site.map else Walls  # Never both, so that no scan counts twice.
-    return [Beacons(site, calibration), Markers(site), lidar(site, calibration)]
+    return [Beacons(site, calibration), Markers(site), Fixes(), lidar(site, calibration)]
 
 
 def calibration_sections(others: Iterable[SensorSpec] = ()) -> dict[str, dict[str, Parameter]]:

@@ -148,14 +148,17 @@ class Tracker:
 
     def report(self, step: Step) -> list[Estimate]:
         belief, journal = self.filter, self._journal
-        estimate, slips = None, belief.take_slips()
+        estimate, slips, unchecked = None, belief.take_slips(), 0.0
         if belief.started:
             judged = self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
             estimate = self._builder.build(belief, self.trusted, step.odometry, judged)
+            unchecked = judged.unchecked
         for _ in slips:
             self._log.count("wheels", "slipping")
         if journal is not None:
-            journal.add_step(step, estimate, belief.bank.leader.stalled, belief.relocations)
+            journal.add_step(
+                step, estimate, belief.bank.leader.stalled, belief.relocations, unchecked
+            )
             journal.slips += slips
             if belief.started and journal.wants_calibration(step.stamp):
                 journal.calibrations.append((step.stamp, self.learned()))

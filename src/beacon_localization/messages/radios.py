@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
+from itertools import cycle
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -32,6 +33,8 @@ class RadioDriver:
     range_unit: str = "m"
     range_topic: str = ""
     """`{id}` stands for the beacon's id where each has its own topic, and `*` for any name."""
+    antenna_field: str = ""
+    antenna_frames: str = ""
     absolute: str = ""
     """How the driver's topics start, where they stay outside any namespace."""
 
@@ -40,20 +43,31 @@ class RadioDriver:
         """Where to look, beyond the robot's namespace."""
         return ("/",) if self.range_topic.startswith("/") else (*filter(None, [self.absolute]),)
 
-    def beacon_in(self, topic: str) -> str | None:
-        """For a topic that `range_topic` names: the id in it, or "". Else None."""
-        pattern = re.escape(self.range_topic).replace(r"\{id\}", "([^/]+)").replace(r"\*", "[^/]*")
+    @property
+    def has_many_topics(self) -> bool:
+        return "{" in self.range_topic
+
+    def ids_in(self, topic: str) -> dict[str, str] | None:
+        """For a topic that `range_topic` names, what stands for id and antenna in it. Else None."""
+        pattern = re.sub(r"\\{(id|antenna)\\}", r"(?P<\1>[^/]+)", re.escape(self.range_topic))
+        pattern = pattern.replace(r"\*", "[^/]*")
         found = re.fullmatch(pattern if pattern.startswith("/") else f"(?:.*/)?{pattern}", topic)
-        return None if found is None else "".join(found.groups())
+        return found and found.groupdict()
 
     def publishes(self, topic: str, type_name: str) -> bool:
-        return self.beacon_in(topic) is not None if self.range_topic else type_name in self.types
+        return self.ids_in(topic) is not None if self.range_topic else type_name in self.types
 
     def read(self, message: Message, topic: str) -> list[RawRange]:
-        if "{id}" in self.range_topic:
-            beacons = [self.beacon_in(topic) or ""]
+        """With several antennas, each id is BEACON@FRAME."""
+        named = (self.has_many_topics and self.ids_in(topic)) or {}
+        if "id" in named:
+            beacons = [named["id"]]
         else:
             beacons = [_id_text(value) for value in select(message, self.id_field)]
+        if self.antenna_frames and beacons:
+            own = [named["antenna"]] if "antenna" in named else select(message, self.antenna_field)
+            frames = [self.antenna_frames.replace("{antenna}", _id_text(name)) for name in own]
+            beacons = [f"{beacon}@{frame}" for beacon, frame in zip(beacons, cycle(frames))]
         count, unit = len(beacons), METRES_PER_UNIT[self.range_unit]
         distances = select_numbers(message, self.range_field, count)
         powers = [
@@ -85,15 +99,23 @@ PRESETS = {
         "nodes[].dis",
         "nodes[].rx_rssi",
         "nodes[].fp_rssi",
+        antenna_field="id",
     ),
     "marvelmind": RadioDriver(
         ("marvelmind_ros2_msgs/msg/BeaconDistance",),
         "address_beacon",
         "distance_m",
+        antenna_field="address_hedge",
         absolute="/beacon_raw_distance",
     ),
     "pozyx": RadioDriver(
-        ("gtec_msgs/msg/Ranging",), "anchor_id", "range", "rss", range_unit="mm", absolute="/gtec/"
+        ("gtec_msgs/msg/Ranging",),
+        "anchor_id",
+        "range",
+        "rss",
+        range_unit="mm",
+        antenna_field="tag_id",
+        absolute="/gtec/",
     ),
     "dwm1001_ctu": RadioDriver(
         ("dwm1001_ros_interfaces/msg/UWBMeas",), "measurements[].id", "measurements[].dist"
@@ -106,7 +128,10 @@ PRESETS = {
         absolute="/dwm1001/",
     ),
     "mrpt": RadioDriver(
-        ("mrpt_msgs/msg/ObservationRangeBeacon",), "sensed_data[].id", "sensed_data[].range"
+        ("mrpt_msgs/msg/ObservationRangeBeacon",),
+        "sensed_data[].id",
+        "sensed_data[].range",
+        antenna_field="header.frame_id",
     ),
 }
 
@@ -114,10 +139,18 @@ PRESETS = {
 def radio_driver(settings: RangeSettings) -> RadioDriver:
     """The preset, with whatever the settings put in place of its parts."""
     names = ("id_field", "range_field", "rx_power_field", "first_path_power_field", "range_topic")
-    given = {name: getattr(settings, name) for name in (*names, "range_unit")}
+    given = {name: getattr(settings, name) for name in (*names, "range_unit", "antenna_field")}
+    if settings.antenna_frames and settings.driver == "dwm1001_tiers" and not settings.range_topic:
+        given["range_topic"] = "tag/{antenna}/to/anchor/{id}/distance"
+    several = settings.antenna_field or "{antenna}" in settings.range_topic
+    given["antenna_frames"] = settings.antenna_frames or "{antenna}" * bool(several)
     driver = replace(
         PRESETS[settings.driver], **{name: text for name, text in given.items() if text}
     )
     if not driver.id_field and "{id}" not in driver.range_topic:
         raise InputError("range_calibration: give id_field, or put {id} in range_topic")
+    if any(driver.range_topic.count(name) > 1 for name in ("{id}", "{antenna}")):
+        raise InputError("range_calibration: range_topic may hold {id} and {antenna} once each")
+    if driver.antenna_frames and not (driver.antenna_field or "{antenna}" in driver.range_topic):
+        raise InputError("range_calibration: give antenna_field, or put {antenna} in range_topic")
     return driver

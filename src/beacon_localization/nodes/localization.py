@@ -78,7 +78,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
         status, reason = (
             (latest.status, latest.reason) if latest else (Status.STARTING, "no fix yet")
         )
-        if stage.site.map is NO_MAP:
+        if stage.site.map is NO_MAP and not (latest and latest.localized):
             topic = self.resolve_topic_name(self.settings.map_topic or "map")
             reason = f"waiting for a map on {topic}; or set the parameter map, or site"
         if latest and self.awake() - self._published > SILENT_SECONDS:
@@ -98,11 +98,10 @@ class LocalizationNode(Shell[LocalizationSettings]):
                 self.get_logger().info(f"no longer so: {text}")
         self._noticed = notices
 
-        faults = [
-            text
-            for name, topics in self._alternatives.items()
-            for text in self.silence(*topics, *getattr(self._searches.get(name), "topics", ()))
-        ]
+        expected = {name: [*topics] for name, topics in self._alternatives.items()}
+        for name, search in self._searches.items():
+            expected[name] = expected.get(name, []) + search.topics
+        faults = [text for own in expected.values() if own for text in self.silence(*own)]
         faults += [f"{name} disagrees with the others" for name in stage.localizer.suspects()]
         faults += [text for text in stage.localizer.faults() if text != reason]
         values: dict[str, object] = {"state": status, "reason": reason}
@@ -130,14 +129,17 @@ class LocalizationNode(Shell[LocalizationSettings]):
     def _subscribe(self) -> None:
         stage = self._stage
         for row in self.inputs:
-            kind, receive = message_type(row.message), partial(self._receive, row)
-            topics = row.topics_of(self.settings)
-            own = [self.listen(kind, topic, receive, QOS[row.delivery]) for topic in topics]
-            if row.missing and topics:
-                self._alternatives.setdefault(row.name, {})[topics[0]] = own[0]
-            if row.further:
-                wanted = partial(row.is_further, self.settings)
-                self._searches[row.name] = Discovery(self, wanted, partial(self._hear, row))
+            topics, receive = row.topics_of(self.settings), partial(self._receive, row)
+            if isinstance(row.message, str):
+                kind = message_type(row.message)
+                own = [self.listen(kind, topic, receive, QOS[row.delivery]) for topic in topics]
+                if row.missing and topics:
+                    self._alternatives.setdefault(row.name, {})[topics[0]] = own[0]
+            if row.further or not isinstance(row.message, str):
+                wanted, elsewhere = partial(row.is_further, self.settings), (*topics,)
+                self._searches[row.name] = Discovery(
+                    self, wanted, partial(self._hear, row), elsewhere
+                )
         self.listen(
             String, "calibration", lambda m: stage.set_stored(parse_calibration(m.data)), LATCHED
         )

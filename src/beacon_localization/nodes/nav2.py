@@ -13,14 +13,16 @@ from ..files.documents import mapping, naming, parse, read_text
 
 FOR_EVER = 1e7
 """s. Nav2's own limit is 60 s without map → odom, after which it never starts."""
+ANSWER_MS = 1000
+"""ms. With Nav2's own 20, a goal aborts whenever the computer is busy for a moment."""
 WAITS = 30
 """Times that a goal waits a second for the pose, and goes on."""
 TREES = {
     "default_nav_to_pose_bt_xml": "navigate_to_pose_w_replanning_and_recovery.xml",
     "default_nav_through_poses_bt_xml": "navigate_through_poses_w_replanning_and_recovery.xml",
 }
-TF_ERRORS = {"FollowPath": 102, "ComputePathToPose": 202, "ComputePathThroughPoses": 302}
-"""From nav2_msgs."""
+LOST_CODES = {"FollowPath": "102;103", "ComputePathToPose": "202", "ComputePathThroughPoses": "302"}
+"""From nav2_msgs: there is no transform, or the robot has been found far from its path."""
 DRIVERS = (
     "controller_server", "behavior_server", "velocity_smoother", "collision_monitor",
     "docking_server",
@@ -48,6 +50,7 @@ def write_nav2_parameters(
     for plugin in docking.get("dock_plugins", ()):  # The plugin's own default has the other sign.
         docking.get(plugin, {}).setdefault("external_detection_rotation_pitch", -1.57)
     navigator = nodes.get("bt_navigator", {})
+    navigator["default_server_timeout"] = max(navigator.get("default_server_timeout", 0), ANSWER_MS)
     for key, usual in TREES.items():
         named = navigator.get(key) or f"{share('nav2_bt_navigator')}/behavior_trees/{usual}"
         path = Path(re.sub(r"\$\(find-pkg-share (\w+)\)", lambda found: share(found[1]), named))
@@ -62,14 +65,14 @@ def write_nav2_parameters(
 
 
 def waiting_tree(text: bytes) -> str:
-    """The same tree, which tries again for a while where it fails for want of the transform."""
+    """The same tree, which tries again for a while where it fails because the robot is lost."""
     try:
         root = ElementTree.fromstring(text)
     except ElementTree.ParseError as error:
         raise InputError(f"not XML: {error}") from None
     codes = {
         (node.attrib["error_code_id"], code)
-        for name, code in TF_ERRORS.items()
+        for name, code in LOST_CODES.items()
         for node in root.iter(name)
         if "error_code_id" in node.attrib
     }
@@ -84,7 +87,7 @@ def waiting_tree(text: bytes) -> str:
         retry.append(navigate)
         causes = add(recover := add(retry, "Sequence"), "Fallback")
         for key, code in sorted(codes):
-            add(causes, "AreErrorCodesPresent", error_code=key, error_codes_to_check=str(code))
+            add(causes, "AreErrorCodesPresent", error_code=key, error_codes_to_check=code)
         add(recover, "Wait", wait_duration="1.0")
         # Scans were laid down in the wrong place before the robot knew that it was lost.
         for name in ("global_costmap", "local_costmap"):

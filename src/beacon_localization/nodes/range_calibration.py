@@ -52,7 +52,7 @@ class RangeCalibrationNode(Shell[RangeSettings]):
 
     def every_second(self) -> None:
         driver, topics = self._stage.driver, self._discovery.topics
-        self._discovery.look(several="{id}" in driver.range_topic)
+        self._discovery.look(several=driver.has_many_topics or bool(driver.antenna_frames))
         missing = [f"no topic is {driver.range_topic or 'of type ' + ' or '.join(driver.types)}"]
         values: dict[str, object] = {"ranges": self._count, "collected": len(self._samples)}
         self.report("", self.silence(*topics) if topics else missing, values)
@@ -77,8 +77,8 @@ class RangeCalibrationNode(Shell[RangeSettings]):
 
     def _sample(self, beacon: str, distance: float) -> None:
         wanted = self._station.known_beacon
-        if not wanted or IdMatcher([wanted]).match(beacon):
-            self._samples.append((self._station.known_distance, distance, beacon))
+        if not wanted or IdMatcher([wanted]).split(beacon)[0] == wanted:
+            self._samples.append((self._station.known_distance, distance, beacon.partition("@")[0]))
 
     def _collect(self) -> str:
         values = {

@@ -7,9 +7,10 @@ from typing import Any, Literal, NamedTuple
 from ..events import Range, Sighting
 from ..localizer.estimate import Estimate
 from ..messages.fields import Message
+from ..messages.fixes import TYPES as FIX_TYPES
 from ..settings import LocalizationSettings
 from ..site import Site
-from . import lines, maps, markers, ranges
+from . import fixes, lines, maps, markers, ranges
 from .front_end import FrontEnd
 from .localization import LocalizationStage
 
@@ -27,7 +28,8 @@ class Input(NamedTuple):
     """Inputs with one name are alternatives, and the first that has messages is used."""
     topic: str
     """It is formatted with the settings."""
-    message: str
+    message: str | tuple[str, ...]
+    """Of several types, the one that is there is taken."""
     add: Callable[[LocalizationStage, Any, float], list[Estimate]]
     """Takes what `read` or the front end gives, and its time of arrival."""
     read: Callable[[Message], Any] = lambda message: message
@@ -51,6 +53,10 @@ class Input(NamedTuple):
         return self.topic.format_map(vars(settings)).replace(",", " ").split()
 
     def is_further(self, settings: LocalizationSettings, topic: str, kind: str) -> bool:
+        """Whether this is a topic of ours that is known only once it is seen."""
+        if isinstance(self.message, tuple):
+            names = (own if own[0] == "/" else f"/{own}" for own in self.topics_of(settings))
+            return kind in self.message and topic.endswith(tuple(names))
         usual = self.topics_of(settings) == self.topics_of(LocalizationSettings())
         return bool(usual and kind == self.message and self.further and self.further.search(topic))
 
@@ -101,6 +107,10 @@ INPUTS = (
         wanted=lambda site, _: site.map, delivery="latched",
     ),
     Input(
+        "fixes", "{fix_topic}", FIX_TYPES, fixes.add_fix, sensors=("fixes",), measures=True,
+        surveys=False, wanted=lambda site, _: not site.is_unknown,
+    ),
+    Input(
         "initialpose", "initialpose", "geometry_msgs/msg/PoseWithCovarianceStamped",
         LocalizationStage.add_initial_pose, delivery="command",
     ),
@@ -114,6 +124,10 @@ def inputs_for(site: Site, settings: LocalizationSettings) -> list[Input]:
     return [
         row
         for row in INPUTS
-        if {*row.sensors} <= sensors
-        and (row.wanted(site, settings) or (row.measures and row.surveys and site.is_unknown))
+        if {*row.sensors} <= sensors and (row.wanted(site, settings) or _is_surveyed(row, site))
     ]
+
+
+def _is_surveyed(row: Input, site: Site) -> bool:
+    """With a map, no walls are."""
+    return site.is_unknown and row.measures and row.surveys and bool(row.landmarks or not site.map)

@@ -1,5 +1,7 @@
 """Messages in, estimates out: frames, mounts and the robot's own motion, round the localizer."""
 
+import math
+import time
 from collections.abc import Iterable
 
 from ..errors import InputError
@@ -16,7 +18,7 @@ from ..messages.fields import Message, frame_of, planar, stamp_of
 from ..messages.frames import IDENTITY, FrameTree
 from ..record import Calibration, Corrector
 from ..settings import LocalizationSettings
-from ..site import Site
+from ..site import IdMatcher, Site
 from .docks import DockSighting
 
 FRAME_SECONDS, MAX_FRAMES = 3.0, 20
@@ -51,6 +53,12 @@ class LocalizationStage:
             for name, offset in vars(settings).items()
             if name.endswith("_offset") and offset
         }
+        self.beacon_ids, self.antennas = (
+            IdMatcher(site.beacons),
+            _antennas(settings.antenna_offsets),
+        )
+        self.filter_seconds = 0.0
+        """Of CPU, in the localizer itself; counted only with `record`."""
         self._has_odom = False
         self._unplaced: dict[str, float] = {}
         """The frames that /tf_static does not lead to, and since when."""
@@ -142,7 +150,8 @@ class LocalizationStage:
             if len(self._unplaced) < MAX_FRAMES:
                 self._unplaced.setdefault(frame[:80], stamp)
             if stamp - self._unplaced.get(frame[:80], stamp) > FRAME_SECONDS:
-                remedy = "" if sensor == "imu" else f", or set {sensor}_frame or {sensor}_offset"
+                usual = f", or set {sensor}_frame or {sensor}_offset"
+                remedy = {"imu": "", "antennas": ", or set antenna_offsets"}.get(sensor, usual)
                 text = (
                     f"{stream}: not used, because /tf_static does not lead from "
                     f"'{self.base_frame}' "
@@ -154,7 +163,7 @@ class LocalizationStage:
         return mount
 
     def feed(self, events: Iterable[Motion | Observation], arrival: float) -> list[Estimate]:
-        estimates = []
+        estimates, began = [], self._record and time.process_time()
         for event in events:
             try:
                 estimates += self.localizer.add(event, arrival)
@@ -163,5 +172,20 @@ class LocalizationStage:
                 self.log.notice("restart", "time went back, so localization starts again")
                 self.reset()
                 estimates = self.localizer.add(event, arrival)
+        self.filter_seconds += self._record and time.process_time() - began
         self.latest = estimates[-1] if estimates else self.latest
         return estimates
+
+
+def _antennas(text: str) -> dict[str, Mount]:
+    mounts = {}
+    for entry in filter(str.strip, text.split(";")):
+        name, _, words = entry.partition(":")
+        try:
+            offset = [float(word.strip(",")) for word in words.strip(" []").split()]
+        except ValueError:
+            offset = []
+        if len(offset) not in (2, 3) or not math.isfinite(sum(offset)):
+            raise InputError(f"antenna_offsets: write 'name: x y z', not '{entry.strip()[:60]}'")
+        mounts[name.strip().lower()] = Mount.from_offset(offset)
+    return mounts

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from ..errors import InputError
-from ..files.bags import Bag
+from ..files.bags import Recording
 from ..files.calibration_file import parse_calibration
 from ..files.documents import naming
 from ..grid import NO_MAP
@@ -14,7 +14,7 @@ from ..localizer.estimate import Estimate
 from ..messages.frames import FrameTree
 from ..record import Calibration, Corrector
 from ..settings import Parameters
-from ..site import Site
+from ..site import IdMatcher, Site
 from .front_end import FrontEnd, Source
 from .inputs import Input, inputs_for
 from .localization import LocalizationStage
@@ -29,7 +29,7 @@ class Playback:
 
     def __init__(
         self,
-        bag: Bag,
+        bag: Recording,
         site: Site,
         parameters: Parameters,
         calibration: Calibration | None = None,
@@ -38,8 +38,11 @@ class Playback:
     ) -> None:
         self.bag, self.topics, frames = bag, Topics(bag, namespace), FrameTree()
         recorded, settings = self._recorded_calibration(), parameters.localization
-        stored, placed = calibration or recorded, Site() if surveying else site
+        stored, placed = calibration or recorded, site
+        if surveying:
+            placed = Site(map=site.map, to_survey=True) if site.to_survey else Site()
         self.stage = LocalizationStage(placed, settings, stored, frames, record=True)
+        self.stage.beacon_ids = IdMatcher(site.beacons)
         self.stage.corrector = Corrector(recorded)  # As the bag's own derived ranges were.
         self.inputs: dict[str, str] = {}
         """What each topic that is read serves as."""
@@ -80,9 +83,11 @@ class Playback:
             self.front_ends[row.name] = front
         else:
             settings, finder = self.stage.settings, self.topics
-            topics = finder.matching(partial(row.is_further, settings), several=True)
+            kinds = (row.message,) if isinstance(row.message, str) else row.message
+            further = partial(row.is_further, settings)
+            topics = finder.matching(further, several=True) if row.further else []
             for name in row.topics_of(settings):
-                topics += finder.find(name, row.message, besides=topics)
+                topics += finder.find(name, *kinds, besides=topics)
             sources = [Source(topics, lambda message, *_: [row.read(message)])]
         if sources[0].topics:
             self.used.append(row)

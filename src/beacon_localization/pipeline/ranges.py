@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
+import string
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -33,14 +36,17 @@ def read_corrected(message: Message) -> RawRange:
 
 def add_range(stage: LocalizationStage, corrected: RawRange, arrival: float) -> list[Estimate]:
     """The correction is taken off again: the filter's states are the whole calibration."""
-    mount = stage.mount(
-        "ranges", "antenna", stage.settings.antenna_frame, corrected.stamp or arrival
-    )
+    beacon, frame = stage.beacon_ids.split(corrected.beacon)
+    stamp = corrected.stamp or arrival
+    if frame:
+        mount = stage.antennas.get(frame.lower()) or stage.mount("ranges", "antennas", frame, stamp)
+    else:
+        mount = stage.mount("ranges", "antenna", stage.settings.antenna_frame, stamp)
     if mount is None:
         return []
     measured = stage.corrector.fit(corrected.beacon).measured(corrected.distance)
     x, y, z = mount.translation.tolist()
-    event = Range(corrected.stamp, corrected.beacon, measured, corrected.variance, (x, y, z))
+    event = Range(corrected.stamp, beacon, measured, corrected.variance, (x, y, z))
     return stage.feed([event], arrival)
 
 
@@ -60,7 +66,8 @@ class RangeStage(FrontEnd):
 
     def sources(self, topics: TopicFinder) -> list[Source]:
         driver = self.driver
-        found = topics.matching(driver.publishes, "{id}" in driver.range_topic, driver.elsewhere)
+        several = driver.has_many_topics or bool(driver.antenna_frames)
+        found = topics.matching(driver.publishes, several, driver.elsewhere)
         return [Source(found, self._convert)]
 
     @staticmethod
@@ -71,8 +78,9 @@ class RangeStage(FrontEnd):
             ]
             if found:
                 yield f"{found[0]} holds ranges: set range_calibration's driver to {name}"
-        for topic in (topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"):
-            yield f"if {topic} holds the beacons' ranges, set range_calibration's range_topic to it"
+        plain = [topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"]
+        for pattern in _patterns(plain):
+            yield f"if {pattern} holds beacons' ranges, set range_calibration's range_topic to it"
 
     def read(self, message: Message, topic: str, arrival: float) -> list[RawRange]:
         """The ranges as measured. One that is no reading becomes NaN, which no correction hides."""
@@ -95,3 +103,22 @@ class RangeStage(FrontEnd):
     def _convert(self, message: Message, topic: str, arrival: float) -> list[RawRange]:
         self.raw += (ranges := self.read(message, topic, arrival))
         return [self.correct(raw, arrival) for raw in ranges]
+
+
+def _patterns(topics: list[str]) -> Iterator[str]:
+    """Topics that differ in one or two words become one name, with {antenna} and {id} for those."""
+    groups = defaultdict(list)
+    for words in (re.findall(r"[^\W_]+|.", topic) for topic in sorted(topics)):
+        groups[(len(words), *(word for word in words if not word.isalnum()))].append(words)
+    for group in groups.values():
+        columns = [{*column} for column in zip(*group, strict=True)]
+        names = ["{antenna}", "{id}"][2 - sum(len(own) > 1 for own in columns) :]
+        if sum(len(own) > 1 for own in columns) > 2:
+            yield from map("".join, group)
+            continue
+        # Letters that all have before a number, as in anchor3, are no part of the id.
+        stems = [{word.rstrip(string.digits) for word in own} for own in columns]
+        yield "".join(
+            own.pop() if len(own) == 1 else (stem.pop() if len(stem) == 1 else "") + names.pop(0)
+            for own, stem in zip(columns, stems, strict=True)
+        )

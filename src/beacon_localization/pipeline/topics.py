@@ -3,13 +3,13 @@
 from collections.abc import Callable, Collection
 
 from ..errors import InputError
-from ..files.bags import Bag
+from ..files.bags import Recording
 
 
 class Topics:
     """With no `namespace`, a name may lie in any, as long as that leaves one choice."""
 
-    def __init__(self, bag: Bag, namespace: str | None = None) -> None:
+    def __init__(self, bag: Recording, namespace: str | None = None) -> None:
         self._bag = bag
         self._prefix = (
             f"/{namespace.strip('/')}/".replace("//", "/") if namespace is not None else None

@@ -15,10 +15,12 @@ from ...estimation.gaussian import Array
 from ...estimation.least_squares import robust_sigma
 from ...events import Range
 from ...geometry import Pose
+from ...grid import Grid
 from ...localizer.filter.blocks import Block
 from ...localizer.journal import Entry, Outcome
+from ...localizer.sensors.beacons.obstacles import Obstacles, obstacles_between
 from ...localizer.sensors.beacons.readings import RADIO, range_reading
-from ...localizer.sensors.beacons.sensor import Beacons
+from ...localizer.sensors.beacons.sensor import MAX_ANTENNAS, Beacons
 from ...record import Calibration, RangeFit
 from ...site import IdMatcher, Landmark
 from ..problem import Problem
@@ -53,6 +55,9 @@ class BeaconSurvey(PointSurvey):
         self._stored, self._heights, self._ids = stored, heights, IdMatcher(heights)
         self._antenna = self.events[0].antenna[2] if self.events else 0.0
         self._blocked: set[tuple[str, float]] = set()
+        self._antennas: dict[tuple[float, float, float], int] = {}
+        self.map: Grid | None = None
+        """Where the solution is in a map, for the walls that each link crosses."""
 
     def place(self, solution: Solution) -> None:
         for name, ranges in self.heard(solution).items():
@@ -73,8 +78,13 @@ class BeaconSurvey(PointSurvey):
                 lift, doubt = (
                     (0.0, 1e-3) if known else (USUAL_RISE**2 - rise**2, SQUARED_RISE_SIGMA)
                 )
-                for event in ranges:
-                    reading = range_reading(event, mark, self._stored)
+                for event, between in zip(
+                    ranges, self._between(solution, ranges, mark), strict=True
+                ):
+                    antenna = self._antennas.setdefault(event.antenna, len(self._antennas))
+                    reading = range_reading(
+                        event, mark, self._stored, antenna % MAX_ANTENNAS, between
+                    )
                     assert reading.landmark
                     means = (reading.landmark.means[0], 0.0, 0.0, lift)
                     prior = Block(
@@ -84,7 +94,7 @@ class BeaconSurvey(PointSurvey):
                     yield Entry(reading._replace(landmark=prior), BLOCKED if blocked else None)
 
     def adopt(self, problem: Problem, learned: Mapping[Hashable, Block]) -> None:
-        self._blocked = _blocked_runs(problem)
+        self._blocked = set() if self.map else _blocked_runs(problem)
         for name, mark in self.marks.items():
             (x, y, z), (_, east, north, lift) = mark.position, learned[RADIO.name, name].means
             z = self._antenna + math.sqrt(max((z - self._antenna) ** 2 + lift, 0.0))
@@ -95,6 +105,17 @@ class BeaconSurvey(PointSurvey):
 
     def unseen_sigma(self) -> float:
         return KNOWN_OFFSET_SIGMA if self._stored.ranges.offset_sigma else UNKNOWN_OFFSET_SIGMA
+
+    def _between(
+        self, solution: Solution, ranges: list[Range], mark: Landmark
+    ) -> Sequence[Obstacles | None]:
+        if self.map is None:
+            return [None] * len(ranges)
+        bases, spot = (
+            solution.bases([own.stamp for own in ranges], RADIO),
+            complex(*mark.position[:2]),
+        )
+        return [obstacles_between(self.map, complex(x, y), spot) for x, y, _ in bases.tolist()]
 
     def _height(self, name: str) -> float | None:
         return self._heights.get(self._ids.match(name) or "*")
@@ -125,7 +146,8 @@ def place_beacon(
     if len(ranges) < MIN_RANGES:
         return None
     every, antenna = len(ranges) // MAX_RANGES + 1, ranges[0].antenna
-    spots = np.array([Pose(*base).then(Pose(*antenna[:2]))[:2] for base in bases[::every].tolist()])
+    pairs = zip(bases[::every].tolist(), ranges[::every], strict=True)
+    spots = np.array([Pose(*base).then(Pose(*own.antenna[:2]))[:2] for base, own in pairs])
     distances = np.array([fit.correct(event.distance) for event in ranges[::every]])
     centre, reach = spots.mean(axis=0), float(np.median(distances))
     sigma = 0.1 + 0.015 * reach

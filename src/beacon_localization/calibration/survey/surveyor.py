@@ -62,11 +62,11 @@ class Surveyor:
         self._markers, self._walls = MarkerSurvey(events), WallSurvey(events)
         self._points: tuple[PointSurvey, ...] = (self._beacons, self._markers)
         self._kinds = (*self._points, self._walls)
+
+    def solve(self) -> Survey:
         # The wheels are the yardstick. The range offset trades against how far out the beacons sit.
         self._narrow("wheels", 0, HELD)
         self._narrow(self._beacons.sensor.spec.name, 2, HELD)
-
-    def solve(self) -> Survey:
         travel = np.cumsum([step.travel for step in self._steps])
         if not len(travel) or travel[-1] < 1.0 or not self._steps[0].source:
             raise InputError(
@@ -136,7 +136,11 @@ class Surveyor:
             link: Block(link, (0.0,) * len(p.means), ()) for link, p in priors.items()
         }
         belief = self._tracker.filter
-        problem = Problem(frames, entries, belief, poses, {}, starts, self._priors)
+        known = self._known_path()
+        poses = poses if known is None else known
+        problem = Problem(
+            frames, entries, belief, poses, {}, starts, self._priors, known is not None
+        )
         problem.solve(iterations)
         learned = problem.learned()
         for kind in self._kinds:
@@ -144,6 +148,9 @@ class Surveyor:
         blocks = {name: block for name, block in learned.items() if name in self._priors}
         self._solution = solution._replace(poses=problem.poses(), blocks=blocks)
         return problem
+
+    def _known_path(self) -> Array | None:
+        return None
 
     def _result(self, problem: Problem) -> Survey:
         sigmas, errors = self._shape_sigmas(problem), defaultdict(list)

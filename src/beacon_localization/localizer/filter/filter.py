@@ -59,6 +59,8 @@ class Filter:
         """The stamps of the last step, and of those at the last sound reading and the last slip."""
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
+        self.log_likelihood, self.fused = 0.0, 0
+        """The sum of the leader's over all readings, and their number."""
         self.relocations = 0
         """How often the robot has turned out to be elsewhere."""
         self.takeovers = 0
@@ -101,8 +103,12 @@ class Filter:
         record = self.links.get(link) or self._admit(reading)
         names: tuple[Hashable, ...] = (sensor.name, link)
         if reading.slow:
-            self.landmarks.predict_slow(link, self.travel)
+            self.landmarks.predict_slow(link, self.travel, self.coasting)
             names = (*names, reading.slow.name)
+        for block in reading.shared:
+            names = (*names, block.name)
+            if block.name not in state:
+                state.enter(block)
         reading.model.viewpoint = self.viewpoint(sensor, reading.stamp, reading.mount)
         rates, clear = self._rates[sensor], self.white.covariance(reading)
         weights = rates.weights(record.faults[-1], state.blocked[link])
@@ -126,6 +132,8 @@ class Filter:
                 scores = scores - scores[reading.evidence[0]] + reading.evidence[1]
             self.bank.weigh(scores, self.travel if teaching else None)
 
+        self.log_likelihood += evidence.log_likelihood.item(0)
+        self.fused += 1
         record.learn(reading.stamp, shares, innovation.item(0) / math.sqrt(reading.nominal.item(0)))
         record.variance = clear.item(0)
         if not (self.lost or doubted or reading.unmatched):

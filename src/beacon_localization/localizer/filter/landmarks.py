@@ -52,13 +52,15 @@ class ActiveLandmarks:
             state.enter(Block(slow.name, zeros, zeros))
             self._slow[link] = slow
             self.restart_slow(link, slice(None))
-            record.strides = int(travel / slow.stride)
+            record.decayed = travel // slow.stride * slow.stride
         return record
 
     def drop(self, sensor: str) -> None:
         """Forget all that is known of one sensor's links."""
         for link in [link for link in self.links if link[0] == sensor]:
             self._retire(link)
+        for name in [k for k in self._state.priors if isinstance(k, tuple) and k[0] == sensor]:
+            self._state.leave(name)
         for name in [k for k in self._retired if isinstance(k, tuple) and k[0] == sensor]:
             del self._retired[name]
 
@@ -94,13 +96,16 @@ class ActiveLandmarks:
             sigmas = np.where(self.ignoring(link)[:, None], IGNORED_SIGMA, sigmas)
             self._state.restart(self._state[slow.name], 0.0, sigmas[rows], rows)
 
-    def predict_slow(self, link: Link, travel: float) -> None:
-        """Nothing else depends on a link's slow errors, so this can wait for its next reading."""
+    def predict_slow(self, link: Link, travel: float, coasting: bool) -> None:
+        """Nothing else depends on a link's slow errors, so this can wait for its next reading.
+
+        With no wheels, their jump at each stride would pass for one of the robot.
+        """
         slow, record = self._slow[link], self.links[link]
-        strides = int(travel / slow.stride)
-        metres, record.strides = (strides - record.strides) * slow.stride, strides
-        if not metres:
+        reached = travel if coasting else travel // slow.stride * slow.stride
+        if (metres := reached - record.decayed) <= 0.0:
             return
+        record.decayed = reached
         kept: Values = math.exp(-metres / slow.length)
         drive = self._bank.variances(slow.noise_terms) * (1.0 - kept**2)
         if link in self._bank.doubted:

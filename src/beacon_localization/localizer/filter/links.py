@@ -26,8 +26,8 @@ class LinkRecord:
     travel: float = 0.0
     repeats: int = 0
     """How often it has been heard since the robot last moved."""
-    strides: int = 0
-    """The stretch of the drive that its slow errors stand for."""
+    decayed: float = 0.0
+    """The point of the drive that its slow errors stand for."""
     bad_for: int = 0
     """For how many readings in a row most recent ones have been faults."""
     good_for: int = 0

@@ -37,6 +37,8 @@ class SensorSpec(Shared):
     scan share errors, which would be counted once for each if the noise could fall freely."""
     usual_delay: float = 0.11
     """How late, in seconds, its events may be on a sound robot."""
+    least_period: float = 0.02
+    """s. One event of a link in each slot this long is used, which bounds the work in a burst."""
     capacity: tuple[int, int] = (8, 16)
     """Past the first number of landmarks, idle ones leave the state. The second is never passed."""
     free_sigmas: tuple[float, ...] = ()
@@ -89,6 +91,9 @@ class Reading(NamedTuple):
     fit: float | None = None
     """The share of a scan that lies on the map, and its `points`, for the report."""
     points: Array | None = None
+    shared: tuple[Block, ...] = ()
+    """Further states, after the slow ones, that it shares with only some of its sensor's readings.
+    The model must also work without them."""
     unmatched: str = ""
     """Where the leader has no landmark for it and only rivals use it, the reason."""
 

@@ -32,6 +32,8 @@ class Sample(NamedTuple):
     distance: float
     bearing: float = math.nan
     """From the base's heading."""
+    slack: float = 0.0
+    """m. What it may be off by, beyond the usual."""
 
 
 class Repair(NamedTuple):
@@ -69,7 +71,7 @@ class Case:
     def __init__(
         self, kept: list[Sample], drive: Drive, time_offset: float, bounds: tuple[float, float]
     ) -> None:
-        stamps, names, anchors, rises, levers, distances, bearings = map(
+        stamps, names, anchors, rises, levers, distances, bearings, slacks = map(
             np.array, zip(*kept, strict=True)
         )
         unique, links = np.unique(names, return_inverse=True)
@@ -78,7 +80,7 @@ class Case:
         white = np.median(np.abs(bends)) / 0.675 / math.sqrt(6) if len(bends) else 0.0
         few = order[np.linspace(0, len(kept) - 1, min(len(kept), MOST_SAMPLES)).astype(int)]
         nodes = np.interp(stamps - time_offset, drive.stamps, np.arange(len(drive.stamps)) + 1.0)
-        sigmas = np.hypot(white, bounds[0] + bounds[1] * distances)
+        sigmas = np.hypot(white, bounds[0] + bounds[1] * distances + slacks)
         self.drive, self.names, self.anchors = drive, unique.tolist(), anchors[few]
         self._rises, self._rolled = rises[few], drive.shifts * ~drive.stalled
         self.samples = Samples(

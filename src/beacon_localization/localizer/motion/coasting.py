@@ -8,7 +8,7 @@ import numpy as np
 from ...estimation.gaussian import UNKNOWN_HEADING, Array
 from ...estimation.model import Model, Transition
 from ...geometry import Pose, rotation
-from ...models.constant_velocity import TURN_RATE_SIGMA, coasting_noise, constant_velocity
+from ...models.constant_velocity import TURN_RATE_SIGMA, coasting_noise, constant_velocity, steered
 from ...models.differential_drive import SCRUB_RADIUS
 from ..filter.bank import Bank
 from ..filter.blocks import Block
@@ -16,8 +16,9 @@ from .history import OdometryHistory
 from .model import MotionModel, Spans
 from .odometry import Step
 
-NOISE = {"acceleration": 0.3}
-"""m/s / √s. A robot or a walker changes speed by about this much in a second."""
+NOISE = {"acceleration": 0.3, "gyro_drift": 0.02}
+"""m/s / √s and rad / √s. A robot or a walker changes speed by about the first in a second. The
+second holds the bias of a gyro that has never been seen to stand still."""
 MAX_SECONDS = 10.0
 """s. After a longer gap the velocity says nothing, and more would only overflow the covariance."""
 MOVING_SIGMAS = 1.5
@@ -28,7 +29,7 @@ STATES, VELOCITY = slice(0, 6), slice(3, 5)
 
 class Coasting(MotionModel):
     noise_terms = NOISE
-    least_noise = 1 / 3  # Whatever drives steadily for long can still stop at once.
+    least_noise = 1.0  # Whatever drives steadily for long can still stop at once.
     kinematics = Block("velocity", (0.0, 0.0, 0.0), (0.5, 0.5, TURN_RATE_SIGMA))
 
     def travel(self, step: Step, bank: Bank) -> float:
@@ -43,12 +44,16 @@ class Coasting(MotionModel):
         turning = (
             bank.state.belief.covariance.item(0, 2, 2) < UNKNOWN_HEADING
         )  # Or it is so already.
-        noise = coasting_noise(seconds, bank.variances(("acceleration",))[:, 0], turning)
-        return Transition(constant_velocity(seconds, turning), STATES, STATES, noise)
+        pushed, drift = bank.variances(tuple(NOISE)).T
+        model, noise = constant_velocity(seconds, turning), coasting_noise(seconds, pushed, turning)
+        if math.isfinite(step.gyro_rate):
+            model, noise = steered(model, noise, seconds, step.gyro_rate, drift * turning + 1e-12)
+        return Transition(model, STATES, STATES, noise)
 
     def between(self, spans: Spans, sigmas: Mapping[str, float]) -> tuple[Model, Array]:
         seconds, variance = np.minimum(spans.seconds, MAX_SECONDS), sigmas["acceleration"] ** 2
-        return constant_velocity(seconds), coasting_noise(seconds, np.array(variance))
+        model, noise = constant_velocity(seconds), coasting_noise(seconds, np.array(variance))
+        return steered(model, noise, seconds, spans.gyro_rate, sigmas["gyro_drift"] ** 2)
 
     def velocity(self, bank: Bank, history: OdometryHistory) -> tuple[Pose, Array]:
         mean, covariance = (array[0] for array in bank.state.belief)

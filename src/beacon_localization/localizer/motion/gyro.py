@@ -1,6 +1,7 @@
 """The IMU's turn in place of the wheels', where the odometry's heading is not already its own."""
 
 import math
+from collections import deque
 
 from ...estimation.gaussian import wrap
 from ...events import Gyro
@@ -25,6 +26,7 @@ class GyroHeading:
         self.independent = False
         self._last: Gyro | None = None
         self._heard = Gyro(-math.inf, math.nan, math.nan)
+        self._recent: deque[Gyro] = deque(maxlen=400)
         self._integral = 0.0
         self._taken: float | None = None
         self._bias, self._parked_seconds = 0.0, 0.0
@@ -40,7 +42,15 @@ class GyroHeading:
         else:
             self._taken = None
         self._last = reading
+        self._recent.append(reading)
         return True
+
+    def mean_rate(self, start: float, end: float) -> float:
+        """Over this time, for a robot with no wheels. NaN where the gyro was silent."""
+        if not self._last or end - self._last.stamp > STALE_SECONDS:
+            return math.nan
+        rates = [own.rate for own in self._recent if start < own.stamp <= end]
+        return sum(rates) / len(rates) if rates else self._last.rate
 
     def rate(self, stamp: float) -> float:
         """The latest reading, also where it was refused; NaN where there is none."""

@@ -28,6 +28,8 @@ class Spans(NamedTuple):
     stalled: Array
     heading: Array
     """A guess at the yaw where it begins."""
+    gyro_rate: Array
+    """At its end; NaN where there is none."""
 
 
 class MotionModel(ABC, Shared):

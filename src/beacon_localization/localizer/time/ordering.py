@@ -44,7 +44,8 @@ class EventQueue:
     def __init__(self) -> None:
         self.now = -math.inf
         self._waiting: list[Sensed] = []
-        self._coasting = False
+        self._coasting, self._heard = False, 0
+        """Whether the wheels are silent, and then the events of the last round."""
         self._last: Step | None = None
         self._followed, self._held = 0, False
 
@@ -71,15 +72,25 @@ class EventQueue:
                     item, self._coasting = item._replace(seconds=0.0, shift=0j, turn=0.0), False
                 yield self._advance(item)
         elif item.stamp <= self.now + (MIN_STEP_SECONDS if self._coasting else 0.0):
+            self._heard += 1
             yield Cycle(None, [item])
         else:
             bisect.insort(waiting := self._waiting, item, key=in_time)
             # Not from the oldest, so that a step of the clock is not taken for a long silence.
             silence = waiting[-1].stamp - waiting[len(waiting) // 4].stamp
             self._coasting |= silence > WHEELS_TIMEOUT and len(waiting) > 3
-            while self._coasting and waiting:
-                stamp = waiting[0].stamp
-                yield self._advance(Step(stamp, stamp - self.now if self.now > 0 else 0.0))
+            if self._coasting:
+                yield from self._rounds()
+
+    def _rounds(self) -> Iterator[Cycle]:
+        """With no wheels, a step for each round of events: once it is as large as the last one, or
+        the next has begun."""
+        while waiting := self._waiting:
+            size = sum(own.stamp <= waiting[0].stamp + MIN_STEP_SECONDS for own in waiting)
+            if size == len(waiting) < self._heard:
+                return
+            self._heard, stamp = size, waiting[size - 1].stamp
+            yield self._advance(Step(stamp, stamp - self.now if self.now > 0 else 0.0))
 
     def _advance(self, step: Step) -> Cycle:
         self.now, due = step.stamp, []

@@ -53,7 +53,7 @@ class BeaconFaults:
         if bad and self._is_cluttered(belief):
             bad = [link for link in bad if belief.state.blocked[link][0] <= 0.5]
         strained = False
-        if now - self._revised >= CHECK_SECONDS:
+        if now - self._revised >= CHECK_SECONDS and not belief.coasting:
             self._revised, strained = now, _revise(belief, beacons)
         if (bad or strained or leader.doubted) and now - self._questioned >= CHECK_SECONDS:
             self._questioned, rival = now, Hypothesis(expires=now + 2 * CHECK_SECONDS)

@@ -12,6 +12,7 @@ from ....models.beacon_range import BeaconRange
 from ...filter.filter import Filter
 from ...filter.links import RECENT_SECONDS
 from ...filter.reading import Link, Reading
+from .obstacles import EXCESS
 from .readings import RADIO
 
 FRESH_SECONDS = 1.5
@@ -58,11 +59,20 @@ def calibrated(
         spot = reading.model.beacon - (0.0 if yaw is None else lever * cmath.rect(1.0, yaw))
         anchors.append((spot.real, spot.imag, reading.model.rise))
         gain = scale + reading.model.own_scale
-        distances.append(max((reading.distance - offset - own.means[0]) / gain, 0.0))
+        detour = excess(belief, reading.model.walls, reading.model.surfaces)
+        distances.append(max((reading.distance - offset - own.means[0] - detour) / gain, 0.0))
         white = math.sqrt(belief.white.covariance(reading)[0, 0])
         unknown = (scale_sigma * reading.distance, offset_sigma, own.sigmas[0])
         sigmas.append(math.hypot(white, *unknown, abs(lever) if yaw is None else 0.0))
     return np.reshape(anchors, (-1, 3)), np.array(distances), np.array(sigmas)
+
+
+def excess(belief: Filter, walls: int, surfaces: int) -> float:
+    """What so many obstacles are believed to add to a range."""
+    if not walls:
+        return 0.0
+    per_wall, per_surface = belief.landmarks.believed(EXCESS).means
+    return walls * per_wall + surfaces * per_surface
 
 
 def fix_from(ranges: list[Reading], belief: Filter, yaw: float | None) -> Fix | None:

@@ -10,8 +10,11 @@ from ....errors import unknown_name
 from ....estimation.gaussian import Gaussian
 from ....estimation.trilateration import Fix
 from ....events import Range
+from ....geometry import Pose
+from ....grid import NO_MAP, Grid
 from ....record import Calibration, Known, RangeFit
-from ....site import MAX_ID_LENGTH, IdMatcher, Site, longest_range
+from ....site import MAX_ID_LENGTH, MAX_RANGE, IdMatcher, Site, longest_range
+from ...filter.bank import WIDE_HEADING
 from ...filter.blocks import Block
 from ...filter.filter import Filter
 from ...filter.links import RECENT_SECONDS, STEADY_READINGS
@@ -21,11 +24,16 @@ from ...integrity.landmark_witness import LandmarkWitness
 from ...log import Log
 from ..sensor import Agreement, Sensor
 from .faults import MIN_BEACONS, BeaconFaults
-from .fixes import FRESH_SECONDS, LatestRanges, calibrated, fix_from, poses_from
+from .fixes import FRESH_SECONDS, LatestRanges, calibrated, excess, fix_from, poses_from
+from .obstacles import EXCESS_SIGMA, Obstacles, obstacles_between
 from .readings import RADIO, RANGE_SIGMA, range_reading
+from .unaided import Unaided
 
 TOO_LONG_RUN = 10
 """So many impossible ranges are no outliers, but another unit."""
+MAX_ANTENNAS = 8
+RETRACE_METRES = 0.08
+"""m. The obstacles on a link are counted again after so much motion."""
 VARIANCE_LIMITS = (1e-8, 1e6)
 """m². Outside these, the driver has left the field unset."""
 FIRST_FIX_BEACONS, ROUND_BEACONS = 6, 4
@@ -55,6 +63,12 @@ class Beacons(Sensor):
         self._latest = LatestRanges()
         self._faults = BeaconFaults()
         self.witness: LandmarkWitness = LandmarkWitness(RADIO, *SOUND_ERROR)
+        self._map, self._unseen, self._outside = site.map, 0.0, False
+        self._unaided = Unaided(site)
+        self._antennas: dict[tuple[float, float, float], int] = {}
+        self._between: dict[str, tuple[complex, Obstacles]] = {}
+        self._stated: dict[str, float] = {}
+        """Each beacon's latest range, also where that was refused."""
         self._newest: Reading | None = None
         self._first_heard, self._round_complete = 0.0, False
 
@@ -67,7 +81,7 @@ class Beacons(Sensor):
             return "not in the site"
         if not (0.0 < (event.distance or 0.0) < math.inf and math.isfinite(sum(event.antenna))):
             return "invalid"
-        if event.distance > longest_range(self._span):
+        if not self._is_possible(beacon, event.distance):
             self._too_long += 1
             if self._too_long == TOO_LONG_RUN:
                 # Centimetres read up to 100 times the site's size, and millimetres ten times that.
@@ -81,31 +95,54 @@ class Beacons(Sensor):
         self._too_long = max(self._too_long - 1, 0)
         stated = VARIANCE_LIMITS[0] < event.variance < VARIANCE_LIMITS[1]
         variance = event.variance if stated else 0.0
-        return Range(event.stamp, beacon, event.distance, variance, event.antenna)
+        x, y, z = event.antenna
+        return Range(event.stamp, beacon, event.distance, variance, (x, y, z))
 
     def link_id(self, event: Range) -> str:
-        return event.beacon
+        antenna = self._antennas.get(event.antenna)
+        if antenna is None:
+            # An antenna that keeps moving on the robot is taken for the first.
+            antenna = len(self._antennas) % MAX_ANTENNAS
+            if len(self._antennas) < MAX_ANTENNAS:
+                self._antennas[event.antenna] = antenna
+        return f"{event.beacon}@{antenna}" if antenna else event.beacon
 
     def fingerprint(self, event: Range) -> float:
         return event.distance
 
     def remember(self, event: Range, belief: Filter) -> None:
-        (x, y, z), fit = (
-            self._site.beacons[event.beacon].position,
-            self._calibration.for_beacon(event.beacon),
-        )
-        distance, (forward, left, up) = (event.distance - fit.offset) / fit.scale, event.antenna
+        beacon, fit = self._site.beacons[event.beacon], self._calibration.for_beacon(event.beacon)
+        (x, y, z), (forward, left, up) = beacon.position, event.antenna
+        spot, lever = complex(x, y), complex(forward, left)
+        between = self._obstacles(event.beacon, spot, belief)
+        distance = fit.correct(event.distance) - excess(belief, *between)
+        slack = EXCESS_SIGMA * between.walls
         self.witness.add(
-            Sample(
-                event.stamp, event.beacon, complex(x, y), z - up, complex(forward, left), distance
-            )
+            Sample(event.stamp, event.beacon, spot, z - up, lever, distance, slack=slack)
         )
-        self._newest = range_reading(event, self._site.beacons[event.beacon], self._calibration)
+        antenna = self._antennas.get(event.antenna, 0)
+        self._newest = range_reading(event, beacon, self._calibration, antenna, between)
         self._round_complete = self._latest.add(self._newest)
         self._first_heard = self._first_heard or event.stamp
 
     def readings(self, event: Range, belief: Filter) -> list[Reading]:
-        return [self._newest] if self._newest else []
+        reading, several = self._newest, len(self._antennas) > 1
+        assert reading
+        self._unseen, self._outside = 0.0, False
+        if several:
+            belief.bank.split_headings()
+        if not belief.coasting:
+            return [reading]
+        if not several and belief.state.belief.covariance.item(0, 2, 2) > WIDE_HEADING:
+            # With no heading, it is the antenna that is tracked.
+            self._unseen, reading = math.hypot(*reading.mount[:2]), reading._replace(mount=Pose())
+        if all(record.sensor is RADIO for record in belief.links.values()):
+            reading, unseen, self._outside = self._unaided.adapt(reading, belief)
+            self._unseen = math.hypot(self._unseen / math.sqrt(2), unseen)
+        return [reading]
+
+    def set_map(self, grid: Grid) -> None:
+        self._map, self._between = grid, {}
 
     def is_needed(self, reading: Reading, belief: Filter) -> bool:
         """Where another sensor holds the pose, a few ranges a second watch a sound beacon."""
@@ -148,17 +185,19 @@ class Beacons(Sensor):
         # A small or slow shift passes for noise, but leaves one beacon long and another short.
         runs = [links[link].run for link in recent] or [0]
         faulty = any(own.bad_for for own in links.values() if own.sensor is RADIO)
+        # Where one beacon is wrong so may another be, and three cannot show that.
+        exposed = bool(leader.doubted and len(heard) < MIN_BEACONS)
         return Agreement(
             contradicts=len(bad) >= max(2, len(heard) / 2) and unblocked,
             suffices=len(heard) >= 3,
             doubts=min(max(runs), -min(runs)) >= LONG_RUN,
             weakened=faulty or bool(leader.ignored),
-            # Where one beacon is wrong so may another be, and three cannot show that.
-            unchecked=RANGE_SIGMA * bool(leader.doubted and len(heard) < MIN_BEACONS),
+            unchecked=math.hypot(RANGE_SIGMA * exposed, self._unseen),
         )
 
     def review(self, belief: Filter) -> None:
-        self._faults.review(belief, self.witness.case)
+        if not self._outside:  # From there, any one beacon's error fits another bearing.
+            self._faults.review(belief, self.witness.case)
 
     def recalibrate(self, calibration: Calibration, belief: Filter) -> None:
         self._calibration = calibration
@@ -171,7 +210,7 @@ class Beacons(Sensor):
         heard = {
             name[1]: Known(block.means[0], block.sigmas[0])
             for name, block in blocks.items()
-            if isinstance(name, tuple) and name[0] == RADIO.name
+            if isinstance(name, tuple) and len(name) == 2 and name[0] == RADIO.name
         }
         beacons = {}
         for beacon in sorted({*calibration.beacons, *heard}):
@@ -181,3 +220,21 @@ class Beacons(Sensor):
             beacons[beacon] = RangeFit(own_scale, offset.value + own.value, scale.sigma, own.sigma)
         ranges = RangeFit(scale.value, offset.value, scale.sigma, offset.sigma)
         return replace(record, ranges=ranges, beacons=beacons)
+
+    def _is_possible(self, beacon: str, distance: float) -> bool:
+        """From far outside the site, all beacons are about equally far. In another unit, not."""
+        self._stated[beacon] = distance
+        if distance <= longest_range(self._span):
+            return True
+        alike = sum(abs(own - distance) < self._span + 1.0 for own in self._stated.values())
+        return distance < MAX_RANGE and 2 * alike > len(self._stated) > 1
+
+    def _obstacles(self, beacon: str, spot: complex, belief: Filter) -> Obstacles:
+        if self._map is None or self._map is NO_MAP:
+            return Obstacles()
+        if not belief.started:
+            return Obstacles(1, 1)  # So that the first fix allows for some.
+        here = complex(*belief.state.belief.mean[0, :2].tolist())
+        if beacon not in self._between or abs(here - self._between[beacon][0]) > RETRACE_METRES:
+            self._between[beacon] = here, obstacles_between(self._map, here, spot)
+        return self._between[beacon][1]

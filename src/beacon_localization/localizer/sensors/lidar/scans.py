@@ -40,7 +40,9 @@ class Scans(Lidar):
 
     def agreement(self, belief: Filter) -> Agreement:
         if self._finder is None:
-            return Agreement(unsure=(Status.STARTING, "no map has come yet"))
+            return Agreement(
+                unsure=None if belief.links else (Status.STARTING, "no map has come yet")
+            )
         return super().agreement(belief)
 
     def check(self, event: LaserScan, log: Log) -> LaserScan | str:
