@@ -1,6 +1,5 @@
 """Our localization with Nav2's map server and navigation stack, and no AMCL."""
 
-import os
 from pathlib import Path
 
 from launch import Action, LaunchContext, LaunchDescription
@@ -29,9 +28,7 @@ def start(context: LaunchContext) -> list[Action]:
     with naming(params := Path(given["params_file"]).expanduser()):
         named = named or (params if is_nav2(read_sections(params)) else "")
     source = Path(named or bringup / "params/nav2_params.yaml").expanduser()
-    # Jazzy's own file sends Twist, and a TurtleBot3 takes that only on Humble.
-    stamped = not named and os.environ.get("ROS_DISTRO") != "humble"
-    file = write_nav2_parameters(source, scratch_folder(), namespace, require, stamped)
+    file = write_nav2_parameters(source, scratch_folder(), namespace, require, stock=not named)
 
     # Nav2's nodes always read tf from their own namespace.
     ours = IncludeLaunchDescription(

@@ -74,7 +74,7 @@ def test_fast_radios_are_no_more_certain_than_their_errors_allow():
 def test_a_tag_far_outside_the_beacons_keeps_its_ranges_and_their_scale():
     localizer, _, found = localize(*ranges_along(lambda t: Pose(8 + t, 2 + math.sin(t / 9)), 70))
     assert not localizer.log.counts["ranges", "too long"]
-    assert found.position_rmse < 0.5
+    assert found.position_rmse < 0.02 * 45.0  # Of the mean distance.
     assert found.inside_95 > 0.9
     assert localizer.learned().ranges.scale == pytest.approx(1.0, abs=0.005)
 

@@ -66,8 +66,9 @@ def test_our_own_file_outranks_the_amcl_section(nav2, tmp_path):
     assert planned.parameters["localization"]["base_frame"] == "base_link"
 
 
-def test_nav2_waits_for_us_and_runs_in_a_namespace(nav2, tmp_path):
-    file = write_nav2_parameters(nav2, tmp_path, "a", lambda _: str(tmp_path), stamped=True)
+def test_nav2_waits_for_us_and_runs_in_a_namespace(nav2, tmp_path, monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "jazzy")
+    file = write_nav2_parameters(nav2, tmp_path, "a", lambda _: str(tmp_path), stock=True)
     with open(file) as stream:
         tree = yaml.safe_load(stream)
     costmap = tree["global_costmap"]["global_costmap"]["ros__parameters"]

@@ -25,7 +25,7 @@ from .integrity.recovery import Recovery
 from .integrity.wheel_slip import watch_wheels
 from .journal import Entry, Journal, Outcome
 from .log import Log
-from .motion.odometry import Step
+from .motion.odometry import CREEP, Step
 from .sensors.sensor import Sensor
 from .time.ordering import Sensed
 
@@ -135,7 +135,8 @@ class Tracker:
     def recover(self, assessment: Assessment, step: Step) -> None:
         """Start the rivals that the assessment calls for."""
         belief, (lost, doubtful, weakened, *_) = self.filter, assessment
-        rolling, self._rolled = bool(step.source) and belief.rolled > self._rolled, belief.rolled
+        rolling = bool(step.source) and belief.rolled - self._rolled > CREEP * REVIEW_SECONDS
+        self._rolled = belief.rolled
         watch_wheels(belief, rolling, weakened)
         # What passes for a stall may be driving in another direction than we think.
         if lost or doubtful or (rolling and belief.bank.leader.stalled):

@@ -1,5 +1,6 @@
 """A Nav2 parameter file and its behaviour trees, fitted to a localizer that can say "lost"."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -15,6 +16,8 @@ FOR_EVER = 1e7
 """s. Nav2's own limit is 60 s without map → odom, after which it never starts."""
 ANSWER_MS = 1000
 """ms. With Nav2's own 20, a goal aborts whenever the computer is busy for a moment."""
+DOCK_CLEARANCE = 0.45
+"""m. With Nav2's 0.3, a marker that the lidar sees is a collision before the robot is docked."""
 WAITS = 30
 """Times that a goal waits a second for the pose, and goes on."""
 TREES = {
@@ -33,9 +36,9 @@ OWN_TOPICS = re.compile(r"/(scan|odom|map|(local|global)_costmap/.*)")
 
 
 def write_nav2_parameters(
-    source: Path, folder: Path, namespace: str, share: Callable[[str], str], stamped: bool = False
+    source: Path, folder: Path, namespace: str, share: Callable[[str], str], stock: bool = False
 ) -> str:
-    """Into `folder`, with the trees. `share` finds a package; `stamped` asks for TwistStamped."""
+    """Into `folder`, with the trees. `share` finds a package; `stock` is Nav2's own file."""
     prefix = f"/{namespace.strip('/')}".rstrip("/")
     with naming(source):
         # What only nav2_bringup's top launch file fills in.
@@ -44,11 +47,14 @@ def write_nav2_parameters(
         nodes = dict(_nodes(tree))
     for name in ("global_costmap", "local_costmap"):
         nodes.get(name, {}).setdefault("initial_transform_timeout", FOR_EVER)
-    for name in DRIVERS if stamped else ():
+    # Jazzy's own file sends Twist, and a TurtleBot3 takes that only on Humble.
+    for name in DRIVERS if stock and os.environ.get("ROS_DISTRO") != "humble" else ():
         nodes.get(name, {}).setdefault("enable_stamped_cmd_vel", True)
     docking = nodes.get("docking_server", {})
     for plugin in docking.get("dock_plugins", ()):  # The plugin's own default has the other sign.
         docking.get(plugin, {}).setdefault("external_detection_rotation_pitch", -1.57)
+    if stock and "controller" in docking:
+        docking["controller"]["dock_collision_threshold"] = DOCK_CLEARANCE
     navigator = nodes.get("bt_navigator", {})
     navigator["default_server_timeout"] = max(navigator.get("default_server_timeout", 0), ANSWER_MS)
     for key, usual in TREES.items():

@@ -17,17 +17,18 @@ from ..site import Site
 from .rviz_config import View
 
 RED = ColorRGBA(r=0.9, g=0.15, b=0.15, a=1.0)
-GREEN = ColorRGBA(r=0.1, g=0.7, b=0.3, a=1.0)
+GREEN = ColorRGBA(r=0.1, g=0.8, b=0.3, a=1.0)
 BLUE = ColorRGBA(r=0.2, g=0.5, b=0.9, a=1.0)
 AMBER = ColorRGBA(r=1.0, g=0.65, b=0.0, a=1.0)
 VIOLET = ColorRGBA(r=0.65, g=0.35, b=0.9, a=1.0)
-TEAL = ColorRGBA(r=0.1, g=0.65, b=0.7, a=1.0)
+TEAL = ColorRGBA(r=0.0, g=0.55, b=0.6, a=1.0)
 GREY = ColorRGBA(r=0.55, g=0.55, b=0.55, a=1.0)
+BLACK = ColorRGBA(r=0.05, g=0.05, b=0.05, a=1.0)
 COLOURS = {Status.TRACKING: GREEN, Status.LOST: RED}
 """All other states are amber."""
 ROBOT_RADIUS, WEDGE_LENGTH, SIGMAS = 0.15, 0.8, 2.45
 """m and m; and the size of the ellipse and the wedge, which hold the robot 95 times in 100."""
-COLUMNS = 64
+COLUMNS = 56
 """Characters in a line of text."""
 ASCII = str.maketrans({"°": " deg", "→": "->", "×": "x"})
 """rviz's font has no more."""
@@ -59,7 +60,8 @@ def segments(header: Header, ends: Array) -> MarkerArray:
 
 
 def site(place: Site, frame: str, suspects: Collection[str] = ()) -> MarkerArray:
-    header, size = Header(frame_id=frame), min(View.of(place).letter, 0.5)
+    header, view = Header(frame_id=frame), View.of(place)
+    size = min(view.letter, 0.5)
     markers = [_lines(header, "walls", place.walls[: 0 if place.map else None], GREY, 0.03)]
     for name, marks, kind, usual, stream in (
         ("beacon", place.beacons, Marker.SPHERE, BLUE, "ranges"),
@@ -70,7 +72,10 @@ def site(place: Site, frame: str, suspects: Collection[str] = ()) -> MarkerArray
             body = _marker(header, f"{name}s", kind, colour, size, id=index)
             x, y, z = map(float, mark.position)
             body.pose.position = Point(x=x, y=y, z=z)
-            label = _text(header, f"{name}s/ids", own, (x + size, y + size, z), colour, size)
+            # Towards the middle, where the floor is and no wall.
+            reach = size * (1.0 + 0.2 * len(own)), size * 1.2
+            east, north = np.copysign(reach, (view.x - x, view.y - y)).tolist()
+            label = _text(header, f"{name}s/ids", own, (x + east, y + north, z), colour, size)
             label.id = index
             markers += [body, label]
     return MarkerArray(markers=markers)
@@ -93,7 +98,12 @@ def robot(
     """All is in the map's frame, which rviz can draw in before any transform leads there."""
     header, colour = Header(frame_id=frame), COLOURS.get(status, AMBER)
     lines = [line for text in words for line in textwrap.wrap(text, COLUMNS)]
-    spot = (view.x, view.y + view.height / 2 + view.letter * (1 + len(lines) / 2), 1.0)
+    letter = 1.3 * view.letter
+    spot = (view.x, view.y + view.height / 2 + letter * (1 + len(lines) / 2), 4.0)
+    plate = _marker(header, "plate", Marker.CUBE, BLACK, 0.01)
+    plate.pose.position = Point(x=spot[0], y=spot[1], z=3.5)
+    plate.scale.x = letter * (0.55 * max(map(len, lines)) + 1.0)
+    plate.scale.y = letter * (len(lines) + 0.5)
     body = doubt = np.empty((0, 2, 2))
     if estimate:
         pose, (variances, axes) = estimate.pose, np.linalg.eigh(estimate.covariance[:2, :2])
@@ -103,10 +113,11 @@ def robot(
         wedge = pose.place(np.array([(0, 0), *zip(arc.real, arc.imag, strict=True), (0, 0)]))
         body, doubt = _body(pose), np.concatenate([_joined(ellipse), _joined(wedge)])
     markers = [
-        _text(header, "state", "\n".join(lines), spot, colour, view.letter),
+        _text(header, "state", "\n".join(lines), spot, colour, letter),
         _lines(header, "robot", body, colour, 0.04),
         _lines(header, "uncertainty", doubt, colour, 0.015),
         _lines(header, "rivals", np.array([_body(own) for own in rivals]), VIOLET, 0.03),
+        plate,
     ]
     return MarkerArray(markers=markers)
 

@@ -51,7 +51,7 @@ def write_config(path: Path, folder: Path, site: Site, frame: str, scan: str, na
             manager[name] += entries
     manager["Global Options"]["Fixed Frame"] = frame
     next(own for own in manager["Displays"] if own["Name"] == "Scan")["Topic"]["Value"] = scan
-    scale = PIXELS[1] / (view.letter * (LETTERS + 8))
-    manager["Views"]["Current"] |= {"X": view.x, "Y": view.y + 2 * view.letter, "Scale": scale}
+    scale = PIXELS[1] / (view.letter * (LETTERS + 9))
+    manager["Views"]["Current"] |= {"X": view.x, "Y": view.y + 3 * view.letter, "Scale": scale}
     path.write_text(yaml.safe_dump(config))
     return str(path)

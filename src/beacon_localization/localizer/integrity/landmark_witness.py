@@ -46,8 +46,8 @@ class LandmarkWitness(Witness):
         self._samples: deque[Sample] = deque()
         self._tried, self._fitted = -math.inf, math.inf
         self._found: list[Testimony] = []
-        self._repeats = 0
-        """How many audits in a row have found a repair."""
+        self._repeats = self._accusations = 0
+        """How many audits in a row have found a repair, and a fault that none mends."""
         self._kept: dict[str, float] = {}
         self.case: Case | None = None
         """The latest window."""
@@ -60,7 +60,7 @@ class LandmarkWitness(Witness):
                 self._samples.popleft()
 
     def testify(self, drive: Drive, time_offset: float) -> list[Testimony]:
-        stream, whole = self._spec.stream, self._case(drive, time_offset, -math.inf)
+        stream, whole = self._spec.stream, self._case(drive, time_offset)
         self.case = whole
         if whole is None:
             return []
@@ -74,7 +74,9 @@ class LandmarkWitness(Witness):
             return self._found
         repeats, self._repeats = self._repeats, 0
         if odd and (best.spread > GOOD or rested):
-            if found := self._repaired(whole, drive, min(BETTER * best.spread, BAD)):
+            # Some repair roughly joins the two halves of a drive in which the robot was carried.
+            most = GOOD if drive.since > drive.stamps[0] else BAD
+            if found := self._repaired(whole, drive, min(BETTER * best.spread, most)):
                 self._found, self._tried, self._repeats = [found], drive.stamps[-1], repeats + 1
                 return self._found
             # A robot that was knocked once fits again afterwards, and was not at fault before.
@@ -85,13 +87,17 @@ class LandmarkWitness(Witness):
             if not case and recent and min(recent.standing(own).stated for own in fits) > BAD:
                 case = recent if drive.since > drive.stamps[0] else whole
             if case and (found := self._unexplained(case)):
+                self._accusations += 1
                 return [found]
             if best.spread > GOOD:
                 return []
             self._tried = drive.stamps[-1]
+        if odd and self._accusations > 2:  # To fit without one landmark no longer clears a site.
+            return []
+        self._accusations = 0
         return [Testimony(stream, "", "place"), *self._of_motion(fits, drive)]
 
-    def _case(self, drive: Drive, time_offset: float, since: float) -> Case | None:
+    def _case(self, drive: Drive, time_offset: float, since: float = -math.inf) -> Case | None:
         first = max(drive.stamps[0], since) + time_offset
         kept = [s for s in self._samples if first < s.stamp <= drive.stamps[-1] + time_offset]
         if len(kept) < LEAST_SAMPLES:

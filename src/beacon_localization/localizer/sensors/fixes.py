@@ -41,7 +41,7 @@ FIXES = SensorSpec(
         "mounting_forward": Parameter(0.0, 0.02),
         "mounting_left": Parameter(0.0, 0.02),
     },
-    outliers=OutlierModel.symmetric(3, 3.0),
+    outliers=OutlierModel.symmetric(3, 30.0),
     noise_terms={"slow_fix": 0.3},  # In a fix's sigmas.
     least_noise=1e-4,  # Motion capture states none, and has millimetres.
     least_period=0.05,
@@ -144,7 +144,8 @@ class Fixes(Sensor):
     def __init__(self) -> None:
         self.witness: FixWitness = FixWitness()
         self._latest: PositionFix | None = None
-        self._jumped = -math.inf
+        self._astray = math.inf
+        """Since when the fixes have lain where they jumped to."""
 
     def check(self, event: PositionFix, log: Log) -> PositionFix | str:
         least, most = SIGMA_LIMITS
@@ -164,16 +165,19 @@ class Fixes(Sensor):
     def remember(self, event: PositionFix, belief: Filter) -> None:
         last, self._latest, jumped = self._latest or event, event, False
         if (link := belief.links.get(LINK)) and not belief.coasting:
+            most = JUMP_SIGMAS * max(math.sqrt(link.variance), SIGMA / 2)
             rolled = math.hypot(*belief.history.since(last.stamp)[:2])
-            leap = math.dist(last[1:3], event[1:3]) - 2 * rolled
-            jumped = leap > JUMP_SIGMAS * max(math.sqrt(link.variance), SIGMA / 2)
-            if jumped and rolled > CREEP * (event.stamp - last.stamp):  # Or it may be carried.
-                self._jumped = event.stamp
-            elif link.good_for and event.stamp - self._jumped > RECENT_SECONDS:
-                self._jumped = -math.inf
+            jumped = math.dist(last[1:3], event[1:3]) - 2 * rolled > most
+            off = math.dist(event[1:3], belief.state.belief.mean[0, :2].tolist()) > most
+            if not off or event.stamp - self._astray > JUMP_SECONDS:
+                self._astray = math.inf
+            elif jumped and rolled > CREEP * (event.stamp - last.stamp):  # Or it may be carried.
+                self._astray = min(self._astray, event.stamp)
         self.witness.add(event, jumped)
 
     def readings(self, event: PositionFix, belief: Filter) -> list[Reading]:
+        if self._astray < math.inf:
+            return []
         headed = math.isfinite(event.yaw)
         if not headed and belief.coasting and belief.state.belief.covariance.item(0, 2, 2) > 1.0:
             event = event._replace(mount=Pose())  # With no heading, that point is what is tracked.
@@ -192,9 +196,7 @@ class Fixes(Sensor):
 
     def poses(self, belief: Filter) -> list[Gaussian]:
         fix = self._latest
-        if not fix or belief.now - fix.stamp > RECENT_SECONDS:
-            return []
-        if belief.started and fix.stamp - self._jumped < JUMP_SECONDS:
+        if not fix or belief.now - fix.stamp > RECENT_SECONDS or self._astray < math.inf:
             return []
         sensor = belief.history.since(fix.stamp).then(fix.mount)
         headed = math.isfinite(fix.yaw)
@@ -208,7 +210,15 @@ class Fixes(Sensor):
         heard = {
             k: own for k, own in belief.links.items() if belief.now - own.heard < RECENT_SECONDS
         }
-        if (link := heard.pop(LINK, None)) is None:
-            return Agreement()
-        outvoted = any(own.good_for > 1 for own in heard.values())
-        return Agreement(link.bad_for > 1 and not outvoted, suffices=link.good_for > 0)
+        link, outvoted = heard.pop(LINK, None), any(own.good_for > 1 for own in heard.values())
+        if link is None or self._astray < math.inf:
+            astray = self._astray < math.inf
+            return Agreement(
+                astray and bool(self.suspects(belief)) and not outvoted, weakened=astray
+            )
+        vague = link.bad_for > 0 or link.variance > (SIGMA / 2) ** 2  # It would pass for a stall.
+        return Agreement(link.bad_for > 1 and not outvoted, link.good_for > 0, weakened=vague)
+
+    def suspects(self, belief: Filter) -> list[str]:
+        astray = self._latest and self._latest.stamp - self._astray > RECENT_SECONDS / 2
+        return [FIXES.stream] if astray else super().suspects(belief)

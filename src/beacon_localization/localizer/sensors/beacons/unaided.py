@@ -16,6 +16,9 @@ from ...filter.filter import Filter
 from ...filter.reading import Reading
 from .readings import RADIO
 
+MANY = 6
+"""Beacons."""
+
 
 class Unaided(Shared):
     def __init__(self, site: Site) -> None:
@@ -30,8 +33,9 @@ class Unaided(Shared):
         assert reading.landmark
         gaps = zip(self._low, spot, self._high, strict=True)
         beyond = math.hypot(*(max(low - own, own - high, 0.0) for low, own, high in gaps))
-        if not beyond:  # Among the beacons, multipath looks just like a detour of the tag.
-            model.echoing = reading.link in belief.bank.doubted
+        if not beyond:
+            # Many beacons average their multipath out, which as states would only add lag.
+            model.echoing = len(belief.links) < MANY or reading.link in belief.bank.doubted
             return reading, RADIO.noise_terms["slow_range"], False
         # From outside, a scale or an offset looks like being further off, or on another bearing.
         common = belief.landmarks.believed(belief.priors[RADIO.name])
