@@ -88,8 +88,9 @@ def locate(marker: int, corners: Array, size: float, lens: Lens) -> Detection | 
     side = focal * np.linalg.norm(rays - np.roll(rays, 1, axis=0), axis=1).max()
     if not side > 4.0:
         return None
+    # In OpenCV 4.5, IPPE_SQUARE gives NaN for a marker that squarely faces the camera.
     found, turns, shifts, errors = cv2.solvePnPGeneric(
-        size * UNIT_CORNERS, rays, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_IPPE_SQUARE
+        size * UNIT_CORNERS, rays, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_IPPE
     )
     if not found or not np.isfinite(shifts[0]).all():
         return None
