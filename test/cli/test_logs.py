@@ -219,3 +219,23 @@ def test_compare_has_every_estimator_and_both_baselines(folder, capsys):
     assert {"inside_95", "log_likelihood", "cpu_seconds"} < rows["ukf"].keys()
     assert "Log-likelihood" in capsys.readouterr().out
     assert "smoothed" in replay(folder, plain(), command="compare")["against"]
+
+
+def restarted():
+    header, *rows = plain()
+    return [header, *rows, *rows[: len(rows) // 2]]
+
+
+def coarse():
+    return ["t,beacon,range", *(f"{UNIX + e.stamp:.0f},A{e.beacon},{e.distance}" for e in RANGES)]
+
+
+@pytest.mark.parametrize(("rows", "words"), [(restarted, "goes back"), (coarse, "finer")])
+def test_a_clock_that_would_lose_ranges_is_named(folder, rows, words):
+    with pytest.raises(InputError, match=words):
+        replay(folder, rows())
+
+
+def test_parts_that_were_joined_in_the_wrong_order(folder):
+    header, *rows = plain()
+    assert replay(folder, [header, *rows[400:], *rows[:400]]) == replay(folder, plain())

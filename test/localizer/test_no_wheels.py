@@ -8,8 +8,10 @@ import numpy as np
 
 import drive_types
 import no_wheels
-from beacon_localization import Gyro, Localizer, Pose, Range, Site
+from beacon_localization import Gyro, Localizer, Odometry, Pose, Range, Site
 from beacon_localization.scoring import Path, score
+from faults import changed
+from miswiring import confidently_wrong
 from support.drives import SITE
 from support.paths import needs_data
 
@@ -62,6 +64,54 @@ def test_a_gyro_helps_with_no_wheels():
     alone, helped = (localize(*ranges_along(circling, 30, ANTENNAS, gyro=on))[2] for on in (0, 1))
     assert helped.heading_rmse < 0.7 * alone.heading_rmse
     assert helped.position_rmse < alone.position_rmse
+
+
+def wrong_seconds(estimates, truth):
+    return confidently_wrong(estimates, truth, 105.0)
+
+
+@pytest.mark.parametrize(("factor", "words"), [(57.3, "degrees"), (-1, "wrong way"), (0, "dead")])
+def test_a_miswired_gyro_is_named_and_never_used(factor, words):
+    events, truth = ranges_along(circling, 16, ANTENNAS, gyro=True)
+    events = changed(events, Gyro, lambda event: event._replace(rate=event.rate * factor))
+    localizer, estimates, _ = localize(events, truth)
+    assert wrong_seconds(estimates, truth) == 0.0
+    assert localizer.suspects() == ["imu"]
+    assert words in localizer.faults()[0]
+    assert estimates[-1].localized
+
+
+@pytest.mark.parametrize(
+    ("stated", "words"),
+    [
+        ([ANTENNAS[1], ANTENNAS[0], ANTENNAS[2]], "swapped"),
+        (np.multiply(ANTENNAS, (3.28, 3.28, 1)), "apart"),
+    ],
+)
+def test_antennas_that_do_not_sit_as_stated_are_named(stated, words):
+    events, truth = ranges_along(circling, 14, ANTENNAS)
+    moved = dict(zip(ANTENNAS, map(tuple, stated), strict=True))
+    events = changed(events, Range, lambda event: event._replace(antenna=moved[event.antenna]))
+    localizer, estimates, _ = localize(events, truth)
+    assert words in localizer.faults()[0]
+    assert not any(own.localized for own in estimates if own.stamp > 108.0)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_the_wheels_show_that_two_antennas_are_swapped(swapped):
+    events, truth = ranges_along(circling, 14, pair := [(0.0, 0.25, 0.3), (0.0, -0.25, 0.3)])
+    moved = dict(zip(pair, pair[::-1] if swapped else pair, strict=True))
+    events = changed(events, Range, lambda event: event._replace(antenna=moved[event.antenna]))
+    events += [Odometry(t, Pose(*pose)) for t, *pose in truth.tolist()]
+    localizer, estimates, _ = localize(sorted(events, key=lambda event: event.stamp), truth)
+    assert ["antennas appear turned" in own for own in localizer.faults()] == [True] * swapped
+    assert estimates[-1].localized != swapped
+
+
+def test_an_antenna_in_centimetres_is_refused():
+    localizer = Localizer(BEACONS)
+    localizer.add(Range(100.0, "1", 3.0, 0.0, (0.0, 25.0, 30.0)))
+    assert "give metres" in "".join(localizer.log.notices)
 
 
 def test_fast_radios_are_no_more_certain_than_their_errors_allow():

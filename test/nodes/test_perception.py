@@ -147,6 +147,6 @@ def test_a_target_in_an_image_becomes_a_dock_pose(graph, tmp_path, qos):
     graph.until(lambda: graph.publish("camera/image_raw", image, qos) or graph.spin(0.15) or docks)
     marker = spatial(docks[0].pose.position, docks[0].pose.orientation)
     assert marker.translation == pytest.approx((1.1, 0.0, 0.1), abs=0.01)
-    # Nav2's SimpleChargingDock turns a detection so by default, and docks along the result's x.
-    dock = marker.rotation @ Rotation.from_euler("YX", [1.57, -1.57]).as_matrix()
+    # Under nav2_bringup's file, a detection is turned so, and the robot docks along its x.
+    dock = marker.rotation @ Rotation.from_euler("YX", [-1.57, -1.57]).as_matrix()
     assert dock[:, 0] == pytest.approx((1, 0, 0), abs=0.02)

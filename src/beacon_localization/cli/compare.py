@@ -20,7 +20,7 @@ from ..scoring import Path, errors, score
 from ..settings import ESTIMATORS
 from ..site import Site
 from . import common
-from .drawing import GREY, draw_site, peaks, wide_scale, write_page
+from .drawing import draw_site, peaks, wide_scale, write_page
 
 COMPARISON = starting("a comparison that we wrote", rb'\{\s*"format_version":.*"estimators":')
 PAGE = starting("a comparison that we wrote", rb"<!doctype html>.*<title>Estimators compared")
@@ -117,7 +117,7 @@ def _pictures(paths: dict[str, Path], reference: Array, site: Site) -> dict[str,
     figures = {"paths": Figure((9.6, 6.4)), "errors": Figure((9.6, 3.0))}
     floor = figures["paths"].add_axes((0.08, 0.08, 0.76, 0.9))
     misses = figures["errors"].add_axes((0.08, 0.16, 0.76, 0.8))
-    floor.plot(*reference[:, 1:3].T, color=GREY, lw=3, alpha=0.4, label="reference")
+    floor.plot(*reference[:, 1:3].T, color="gold", lw=4, alpha=0.5, label="reference")
     for index, (name, path) in enumerate(paths.items()):
         noisy = name in (ESTIMATORS[0], *BASELINES)
         style = {

@@ -33,6 +33,8 @@ PREFIX = re.compile(r"(?:(?:range|distance|dist|beacon|anchor|to|[adr])[\s_-]*)+
 """What people write before a beacon's id, where each has a column."""
 SLOWEST = 15.0
 """s. No radio is slower, so such a log counts in another unit."""
+RESTART = 2.0
+"""s. No range is logged so much later than the next from its beacon."""
 EARLIEST = 1e-6
 """s. A stamp of zero means none."""
 
@@ -102,6 +104,7 @@ class RangeLog(Recording):
         if "antenna" in table and (len({*(own := table.texts("antenna"))}) > 1 or antennas):
             ids = [f"{k}@{a}" for k, a in zip(ids, np.repeat(own, len(measured)), strict=True)]
         kept = np.flatnonzero(np.isfinite(seconds) & ~np.isnan(ranges))
+        _check_clock(seconds[kept], np.array(ids)[kept], ranges[kept])
         kept = kept[np.argsort(seconds[kept], kind="stable")]
         steps = np.diff(np.unique(seconds[kept]))
         if not len(steps) or seconds[kept[0]] < 0.0:
@@ -137,3 +140,26 @@ class RangeLog(Recording):
                 "beacon of the site"
             )
         return found
+
+
+def _check_clock(seconds: Array, ids: Array, ranges: Array) -> None:
+    """Rows may be in any order. But a clock that starts again, or ticks too slowly, loses some."""
+    order = np.argsort(ids, kind="stable")
+    linked = ids[order][1:] == ids[order][:-1]
+    steps, times = np.diff(seconds[order])[linked], seconds[order][1:][linked]
+    if ((steps == 0.0) & (np.diff(ranges[order])[linked] != 0.0)).sum() > len(steps) / 2:
+        raise InputError(
+            "most ranges share their time with another of that beacon; log finer times"
+        )
+    back = np.flatnonzero(steps < -RESTART)
+    if 0 < 10 * len(back) < (steps > 0.0).sum():
+        row, k = min(zip(order[1:][linked][back], back, strict=True))
+        # Files that were joined in the wrong order go back too, but do not overlap.
+        before = np.sort(seconds[:row])
+        later = seconds[row:]
+        overlap = (later > before[0]) & (later < before[-1] - RESTART)
+        if overlap.sum() > 10 * len(back):
+            raise InputError(
+                f"the time goes back from {times[k] - steps[k]:.1f} to {times[k]:.1f} s; if the "
+                "logger started again there, make a file of each part"
+            )

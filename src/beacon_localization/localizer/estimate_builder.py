@@ -80,7 +80,7 @@ def _too_vague(headed: bool, coasting: bool) -> tuple[Status, str]:
     if headed:
         return Status.STARTING, "the position is vaguer than max_position_sigma"
     if coasting:
-        return Status.TRACKING, "position only: without odometry, one antenna gives no heading"
+        return Status.TRACKING, "position only: a heading needs odometry, or antennas that agree"
     return Status.STARTING, "the heading is unknown; drive half a metre, or give initialpose"
 
 

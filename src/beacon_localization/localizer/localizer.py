@@ -208,6 +208,5 @@ def _new_filter(
             raise InputError(f"the first parameter of the sensor '{name}' must be 'time_offset'")
         priors[sensor.spec.name] = sensor.prior(stored)
     terms = noise_terms([sensor.spec for sensor in sensors if sensor.in_use], motion.values())
-    least = {term: model.least_noise for model in motion.values() for term in model.noise_terms}
-    noise, memory = ProcessNoise(terms, stored.noise, least), memory_length(site.points())
+    noise, memory = ProcessNoise(terms, stored.noise), memory_length(site.points())
     return Filter(FILTERS[settings.estimator](), motion, priors, noise, memory)

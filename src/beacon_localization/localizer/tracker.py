@@ -20,6 +20,7 @@ from .filter.reading import Reading
 from .integrity.audit import Audit, Verdict
 from .integrity.frozen import FrozenLinks
 from .integrity.hints import take_hint
+from .integrity.lone_gyro import LoneGyro
 from .integrity.monitor import Assessment, Monitor
 from .integrity.recovery import Recovery
 from .integrity.wheel_slip import watch_wheels
@@ -52,7 +53,7 @@ class Tracker:
         self._journal, self._log = journal, log
         self._monitor, self._recovery = Monitor(), Recovery()
         self.audit, self._frozen = Audit(settings.wheel_separation), FrozenLinks()
-        self._obeyed = Verdict()
+        self._gyro, self._obeyed = LoneGyro(), Verdict()
         self._adrift: int | None = None
         """The filter's count of takeovers, where its pose came from an input since dropped."""
         self._rolling = 0.0
@@ -84,6 +85,7 @@ class Tracker:
             step = step._replace(turn=step.wheel_turn, source="steering")
         if "wheels" in dropped and not (step.source == "gyro" and self._obeyed.turn_only):
             step = Step(step.stamp, step.seconds, odometry=step.odometry)
+        step = self._gyro.vetted(step, self.filter)
         self.filter.predict(step)
         return step
 
@@ -198,13 +200,11 @@ class Tracker:
         belief, audit = self.filter, self.audit
         pose = Pose(*belief.state.belief.mean[0, :3].tolist())
         found = [own for s in self.sensors for own in self._frozen.testify(s.spec, belief.now)]
-        if window := audit.window.drive(max(audit.moved_at, belief.slipped), pose):
-            drive, by_gyro = window
-            found += by_gyro
-            for sensor in self.sensors:
-                if sensor.witness:
-                    offset = belief.time_offset(sensor.spec)
-                    found += sensor.witness.testify(drive, min(max(offset, -MOST_LAG), MOST_LAG))
+        drive, by_gyro = audit.window.drive(max(audit.moved_at, belief.slipped), pose) or (None, [])
+        found += by_gyro + self._gyro.testify()
+        for sensor in self.sensors:
+            offset = belief.time_offset(sensor.spec)
+            found += sensor.testify(drive, min(max(offset, -MOST_LAG), MOST_LAG))
         audit.hear(found, belief.now)
 
     def _obey(self, verdict: Verdict) -> None:

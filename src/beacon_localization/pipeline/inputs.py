@@ -61,7 +61,7 @@ class Input(NamedTuple):
         return bool(usual and kind == self.message and self.further and self.further.search(topic))
 
 
-NO_WHEELS = "there is no odom or joint_states; without them ranges give no heading, and no survey"
+NO_WHEELS = "there is no odom or joint_states; a survey needs them, as does a lone antenna"
 INPUTS = (
     Input(
         "wheels", "{odom_topic}", "nav_msgs/msg/Odometry", LocalizationStage.add_odometry,

@@ -39,7 +39,8 @@ def test_slow_noisy_fixes_and_wheels_have_under_half_the_fixes_error():
 def test_a_jump_in_the_fixes_does_not_move_the_pose(seconds):
     events = with_fixes(wheels())
     jumped = changed(events, PositionFix, lambda fix: fix._replace(x=fix.x + 5), 60, 60 + seconds)
-    clean, run = (wheels().localize(own, Site(), calibrated=False) for own in (events, jumped))
+    sound = [own for own, other in zip(events, jumped, strict=True) if own[:2] == other[:2]]
+    clean, run = (wheels().localize(own, Site(), calibrated=False) for own in (sound, jumped))
     poses = [own.between(59.0, 64.0) for own in (clean, run)]
     assert max(math.dist(a.pose[:2], b.pose[:2]) for a, b in zip(*poses, strict=True)) < 0.1
     assert run.worst(59.0) < 0.5

@@ -373,7 +373,8 @@ class Filter:
         parked = self._step.source is not None and not self._step.moving_seconds
         if parked and record.repeats > FUSED_REPEATS:
             return False
-        if record.repeats > CALIBRATING_REPEATS:
+        unproven = self.coasting and self.travel < SAME_SPOT  # Nothing holds the tag in place.
+        if record.repeats > CALIBRATING_REPEATS or unproven:
             (mean, covariance), own = self.state.belief, self.state[record.sensor.name]
             posterior.mean[:, own] = mean[:, own]
             # Putting a covariance back is safe only where the update shrank it, and one that may

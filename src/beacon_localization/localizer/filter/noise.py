@@ -35,16 +35,7 @@ class ProcessNoise:
     PER_METRE, MAX_STEP = 2.0, 0.3
     """The most that θ moves for each metre driven, and at once. One spot says little of others."""
 
-    def __init__(
-        self,
-        defaults: Mapping[str, float],
-        stored: Mapping[str, float],
-        least: Mapping[str, float] = {},
-    ) -> None:
-        self._limits = (
-            np.log([least.get(term, LEAST_SHARE) for term in defaults]),
-            np.log(MOST_SHARE),
-        )
+    def __init__(self, defaults: Mapping[str, float], stored: Mapping[str, float]) -> None:
         self.terms = tuple(defaults)
         self._defaults = np.log([*defaults.values()])
         self._stored = np.log([stored.get(term, sigma) for term, sigma in defaults.items()])
@@ -81,7 +72,9 @@ class ProcessNoise:
         step = np.linalg.solve(self._information + self._prior, scores.sum(axis=0))
         reach, self._travel = min(self.PER_METRE * (travel - self._travel), self.MAX_STEP), travel
         moved = self._logs + step.clip(-reach, reach)
-        self._logs = self._defaults + np.clip(moved - self._defaults, *self._limits)
+        self._logs = self._defaults + np.clip(
+            moved - self._defaults, *np.log([LEAST_SHARE, MOST_SHARE])
+        )
         return True
 
 

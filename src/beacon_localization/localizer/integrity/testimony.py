@@ -56,16 +56,21 @@ def is_alike(ratio: float) -> bool:
     return bool(1 / MOST_RATIO < ratio < MOST_RATIO)
 
 
+def gyro_cause(ratio: float) -> str:
+    """Where the robot turns `ratio` times what the gyro says."""
+    if abs(ratio) > 5.0:
+        return "the gyro shows no turn while the robot turns: is it dead, or is z not its axis?"
+    if abs(ratio) < 0.05:
+        return "the gyro reads far too much: does it send degrees? It must be rad/s"
+    if ratio < 0.0:
+        return "the gyro turns the wrong way: is it upside down from what /tf_static says?"
+    return f"the gyro reads {1 / ratio:.2f} times the robot's turn: check its range setting"
+
+
 def turn_cause(source: str, ratio: float, drive: Drive) -> str:
     """For a source of turns, where the robot turns `ratio` times what it says."""
     if source == "imu":
-        if abs(ratio) > 5.0:
-            return "the gyro shows no turn while the robot turns: is it dead, or is z not its axis?"
-        if abs(ratio) < 0.05:
-            return "the gyro reads far too much: does it send degrees? It must be rad/s"
-        if ratio < 0.0:
-            return "the gyro turns the wrong way: is it upside down from what /tf_static says?"
-        return f"the gyro reads {1 / ratio:.2f} times the robot's turn: check its range setting"
+        return gyro_cause(ratio)
     if not abs(ratio) < 10.0:
         return "the robot turns, but the heading of its odometry does not change"
     if ratio < 0.0:

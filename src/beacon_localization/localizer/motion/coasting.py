@@ -19,6 +19,9 @@ from .odometry import Step
 NOISE = {"acceleration": 0.3, "gyro_drift": 0.02}
 """m/s / √s and rad / √s. A robot or a walker changes speed by about the first in a second. The
 second holds the bias of a gyro that has never been seen to stand still."""
+BRAKING = 0.25
+"""1 / √s. The least acceleration noise for each m/s: what has gone steadily for long can still
+stop."""
 MAX_SECONDS = 10.0
 """s. After a longer gap the velocity says nothing, and more would only overflow the covariance."""
 MOVING_SIGMAS = 1.5
@@ -29,7 +32,6 @@ STATES, VELOCITY = slice(0, 6), slice(3, 5)
 
 class Coasting(MotionModel):
     noise_terms = NOISE
-    least_noise = 1.0  # Whatever drives steadily for long can still stop at once.
     kinematics = Block("velocity", (0.0, 0.0, 0.0), (0.5, 0.5, TURN_RATE_SIGMA))
 
     def travel(self, step: Step, bank: Bank) -> float:
@@ -45,6 +47,8 @@ class Coasting(MotionModel):
             bank.state.belief.covariance.item(0, 2, 2) < UNKNOWN_HEADING
         )  # Or it is so already.
         pushed, drift = bank.variances(tuple(NOISE)).T
+        speed = math.hypot(*bank.state.belief.mean[0, VELOCITY])
+        pushed = np.maximum(pushed, min(BRAKING * speed, NOISE["acceleration"]) ** 2)
         model, noise = constant_velocity(seconds, turning), coasting_noise(seconds, pushed, turning)
         if math.isfinite(step.gyro_rate):
             model, noise = steered(model, noise, seconds, step.gyro_rate, drift * turning + 1e-12)

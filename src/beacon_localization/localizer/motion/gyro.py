@@ -35,6 +35,7 @@ class GyroHeading:
     def add(self, reading: Gyro) -> bool:
         """False for a reading that is refused."""
         last, self._heard = self._last, reading
+        self._recent.append(reading)
         if not abs(reading.rate) < MAX_RATE or (last and reading.stamp <= last.stamp):
             return False
         if last and reading.stamp - last.stamp < STALE_SECONDS:
@@ -42,15 +43,12 @@ class GyroHeading:
         else:
             self._taken = None
         self._last = reading
-        self._recent.append(reading)
         return True
 
     def mean_rate(self, start: float, end: float) -> float:
-        """Over this time, for a robot with no wheels. NaN where the gyro was silent."""
-        if not self._last or end - self._last.stamp > STALE_SECONDS:
-            return math.nan
+        """Over this time, for a robot with no wheels, with refused readings too. NaN for none."""
         rates = [own.rate for own in self._recent if start < own.stamp <= end]
-        return sum(rates) / len(rates) if rates else self._last.rate
+        return sum(rates) / len(rates) if rates else self.rate(end)
 
     def rate(self, stamp: float) -> float:
         """The latest reading, also where it was refused; NaN where there is none."""

@@ -10,7 +10,6 @@ from ...geometry import Pose
 from ...shared import Shared
 from ..filter.bank import Bank
 from ..filter.blocks import Block, Parameter
-from ..filter.noise import LEAST_SHARE
 from .history import OdometryHistory
 from .odometry import Step
 
@@ -39,8 +38,6 @@ class MotionModel(ABC, Shared):
     """Its calibration states, by block."""
     noise_terms: Mapping[str, float] = {}
     """The default sigmas of its noise."""
-    least_noise = LEAST_SHARE
-    """The least share of those that may be learned."""
     kinematics: Block | None = None
     """Further states that move with the pose, and are there only while this model is in use."""
     needs_heading = False

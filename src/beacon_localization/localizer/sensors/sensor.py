@@ -18,7 +18,7 @@ from ..filter.blocks import Block, named_values, prior_block
 from ..filter.filter import Filter
 from ..filter.links import RECENT_SECONDS, STEADY_READINGS
 from ..filter.reading import Reading, SensorSpec
-from ..integrity.testimony import Witness
+from ..integrity.testimony import Drive, Testimony, Witness
 from ..log import Log
 
 HINT_ODDS = 8.0
@@ -138,6 +138,10 @@ class Sensor(ABC):
         parked = any(1 < own.bad_for < own.repeats for own in bad)
         lone = not self.spec.landmark and any(own.bad_for > 2 for own in bad)
         return Agreement(contradicts=most and (len(bad) > 1 or lone), doubts=most and parked)
+
+    def testify(self, drive: Drive | None, time_offset: float) -> list[Testimony]:
+        """To the audit. There is no drive where there are no wheels."""
+        return self.witness.testify(drive, time_offset) if self.witness and drive else []
 
     def review(self, belief: Filter) -> None:  # noqa: B027
         """About ten times a second: the chance to start hypotheses about its own faults."""

@@ -20,7 +20,7 @@ from ..sensors.sensor import Anchor, Sensor
 ODDS_OF_NONE = 3.0
 """Three in four robots stamp their odometry rightly."""
 SURE_SIGMAS, LEAST_LEAD = 4.0, 0.01
-"""The smoothed path is moved only by a lead that exceeds this many sigmas, by this many seconds."""
+"""A lead is proven where it exceeds this many sigmas, by this many seconds."""
 
 
 def chance_of_lead(sensor: SensorSpec, offset: float, sigma: float) -> float:
@@ -33,7 +33,11 @@ def odometry_lead(sensors: Iterable[SensorSpec], blocks: Mapping[Hashable, Block
     """The estimate from the sensor that shows it best, where that stands out from zero."""
     own = [blocks[spec.name] for spec in sensors if spec.true_clock and spec.name in blocks]
     sigma, offset = min(((block.sigmas[0], block.means[0]) for block in own), default=(0.0, 0.0))
-    return offset if abs(offset) > SURE_SIGMAS * sigma + LEAST_LEAD else 0.0
+    return offset if _stands_out(offset, sigma) else 0.0
+
+
+def _stands_out(offset: float, sigma: float) -> bool:
+    return abs(offset) > SURE_SIGMAS * sigma + LEAST_LEAD
 
 
 def anchor_of(sensors: Collection[Sensor], blocks: Mapping[Hashable, Block]) -> Anchor:
@@ -58,7 +62,10 @@ def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Ar
     mean, covariance = bank.merged(np.array([0, 1, 2, index]))
     (x, y, yaw, offset), (*ties, variance) = mean.tolist(), covariance[3].tolist()
     start = Pose(x, y, yaw)
-    chance = chance_of_lead(clocks[index], offset, math.sqrt(variance))
+    taken = chance = chance_of_lead(clocks[index], offset, math.sqrt(variance))
+    if any(spec.name in state for spec in specs if not spec.true_clock):
+        # Another sensor holds the pose, and a share of a vague lead would only blur that.
+        taken = float(_stands_out(offset, math.sqrt(variance)))
 
     with_lead = start.then(history.since(stamp - offset))
     earlier = start.then(history.since(stamp - offset - VELOCITY_SECONDS))
@@ -66,8 +73,9 @@ def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Ar
     for own, led, before, tie in zip(start, with_lead, earlier, ties, strict=True):
         pull = tie / variance
         gap = own - pull * offset - led
-        pose.append(led + (1.0 - chance) * gap)
+        pose.append(led + (1.0 - taken) * gap)
         parts.append((pull, pull + (before - led) / VELOCITY_SECONDS, gap))
     # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
-    weights, columns = (-variance, chance * variance, chance * (1.0 - chance)), np.array(parts)
+    between = chance * (1.0 - taken) ** 2 + (1.0 - chance) * taken**2
+    weights, columns = (-variance, chance * variance, between), np.array(parts)
     return Pose(*pose), covariance[:3, :3] + (columns * weights).dot(columns.T)

@@ -21,8 +21,10 @@ from ...filter.links import RECENT_SECONDS, STEADY_READINGS
 from ...filter.reading import Reading
 from ...integrity.landmark_case import Sample
 from ...integrity.landmark_witness import LandmarkWitness
+from ...integrity.testimony import Drive, Testimony
 from ...log import Log
 from ..sensor import Agreement, Sensor
+from .antennas import AntennaWitness
 from .faults import MIN_BEACONS, BeaconFaults
 from .fixes import FRESH_SECONDS, LatestRanges, calibrated, excess, fix_from, poses_from
 from .obstacles import EXCESS_SIGMA, Obstacles, obstacles_between
@@ -31,7 +33,8 @@ from .unaided import Unaided
 
 TOO_LONG_RUN = 10
 """So many impossible ranges are no outliers, but another unit."""
-MAX_ANTENNAS = 8
+MAX_ANTENNAS, MAX_LEVER = 8, 10.0
+"""How many a robot may have, and m from its base."""
 RETRACE_METRES = 0.08
 """m. The obstacles on a link are counted again after so much motion."""
 VARIANCE_LIMITS = (1e-8, 1e6)
@@ -64,7 +67,7 @@ class Beacons(Sensor):
         self._faults = BeaconFaults()
         self.witness: LandmarkWitness = LandmarkWitness(RADIO, *SOUND_ERROR)
         self._map, self._unseen, self._outside = site.map, 0.0, False
-        self._unaided = Unaided(site)
+        self._unaided, self._shape = Unaided(site), AntennaWitness()
         self._antennas: dict[tuple[float, float, float], int] = {}
         self._between: dict[str, tuple[complex, Obstacles]] = {}
         self._stated: dict[str, float] = {}
@@ -81,6 +84,10 @@ class Beacons(Sensor):
             return "not in the site"
         if not (0.0 < (event.distance or 0.0) < math.inf and math.isfinite(sum(event.antenna))):
             return "invalid"
+        if max(map(abs, event.antenna)) > MAX_LEVER:
+            text = f"an antenna cannot be over {MAX_LEVER:g} m from the base; give metres"
+            log.notice("antenna", f"ranges: {text}")
+            return "invalid"
         if not self._is_possible(beacon, event.distance):
             self._too_long += 1
             if self._too_long == TOO_LONG_RUN:
@@ -88,7 +95,7 @@ class Beacons(Sensor):
                 unit = "milli" if event.distance > 150.0 * max(self._span, 3.0) else "centi"
                 log.notice(
                     "unit",
-                    f"ranges: {event.distance:g} m cannot be, in a site {self._span:.1f} m across; "
+                    f"ranges: {event.distance:g} m is too long for the site; "
                     f"the driver may send {unit}metres: set range_unit",
                 )
             return "too long"
@@ -117,9 +124,10 @@ class Beacons(Sensor):
         between = self._obstacles(event.beacon, spot, belief)
         distance = fit.correct(event.distance) - excess(belief, *between)
         slack = EXCESS_SIGMA * between.walls
-        self.witness.add(
-            Sample(event.stamp, event.beacon, spot, z - up, lever, distance, slack=slack)
-        )
+        sample = Sample(event.stamp, event.beacon, spot, z - up, lever, distance, slack=slack)
+        self.witness.add(sample)
+        if len(self._antennas) > 1 and event.antenna in self._antennas:
+            self._shape.add(sample)
         antenna = self._antennas.get(event.antenna, 0)
         self._newest = range_reading(event, beacon, self._calibration, antenna, between)
         self._round_complete = self._latest.add(self._newest)
@@ -193,6 +201,13 @@ class Beacons(Sensor):
             doubts=min(max(runs), -min(runs)) >= LONG_RUN,
             weakened=faulty or bool(leader.ignored),
             unchecked=math.hypot(RANGE_SIGMA * exposed, self._unseen),
+        )
+
+    def testify(self, drive: Drive | None, time_offset: float) -> list[Testimony]:
+        """Misplaced antennas would pass for a mistyped site."""
+        found = self._shape.testify(drive)
+        return found + (
+            [] if any(own.cause for own in found) else super().testify(drive, time_offset)
         )
 
     def review(self, belief: Filter) -> None:
