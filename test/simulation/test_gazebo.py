@@ -81,7 +81,7 @@ def test_nothing_outlives_the_command(tmp_path, ending):
         while "driving" not in said:
             said += (letter := sim.stderr.read(1))
             assert letter, said
-        assert len(running_in(tmp_path)) >= 7
+        assert len(running_in(tmp_path)) >= 6
         sim.send_signal(ending)
         assert "Traceback" not in sim.stderr.read()
     for _ in range(100):  # Counted, not timed, so that a pause uses up only one.

@@ -27,6 +27,7 @@ TOPICS: dict[str, dict[str, Any]] = {
     "markers": {"/camera/image_raw": Image, "/camera/camera_info": CameraInfo},
     "walls": {"/scan": LaserScan},
     "map": {"/scan": LaserScan},
+    "fixes": {},  # None are simulated.
 }
 
 
