@@ -24,6 +24,7 @@ from ...localizer.sensors.beacons.sensor import MAX_ANTENNAS, Beacons
 from ...record import Calibration, RangeFit
 from ...site import IdMatcher, Landmark
 from ..problem import Problem
+from .among_walls import among_walls
 from .landmarks import FREE_SIGMA, PointSurvey, Solution
 
 MIN_RANGES, MAX_RANGES = 20, 300
@@ -67,6 +68,9 @@ class BeaconSurvey(PointSurvey):
                     fit = replace(fit, scale=solution.blocks[RADIO.name].means[1])
                 bases = solution.bases([event.stamp for event in ranges], RADIO)
                 if mark := place_beacon(bases, ranges, fit, self._height(name)):
+                    if self.map:
+                        distances = np.array([fit.correct(own.distance) for own in ranges])
+                        mark = among_walls(self.map, bases, distances, mark, self._antenna)
                     self.marks[name] = mark
 
     def entries(self, solution: Solution) -> Iterator[Entry]:

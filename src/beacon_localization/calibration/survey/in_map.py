@@ -1,6 +1,7 @@
 """A survey in which the lidar and a map give the path, so that only the landmarks are unknown."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ...errors import InputError
 from ...estimation.gaussian import Array
 from ...localizer.filter.reading import Link
 from ...localizer.localizer import Localizer
+from ...localizer.sensors.beacons.readings import RADIO
 from ...localizer.sensors.lidar.surface import MAP_ERROR
 from ...scoring import interpolate
 from ..keyframes import Keyframes
@@ -45,7 +47,7 @@ class MapSurveyor(Surveyor):
             at = np.searchsorted(stamps, [own.stamp for own in kind.events]).clip(0, len(sure) - 1)
             pairs = zip(kind.events, (travel[at] // spacing).tolist(), sure[at], strict=True)
             kind.events = [*{(own[1], spot): own for own, spot, kept in pairs if kept}.values()]
-        self._beacons.map = localizer.site.map
+        self._beacons.map, self._swings = localizer.site.map, dict[Link, float]()
 
     def solve(self) -> Survey:
         smoothed = smooth(self._localizer)
@@ -56,7 +58,14 @@ class MapSurveyor(Surveyor):
         if not self._place():
             raise InputError(f"this drive fixes no beacon or marker; {ADVICE}")
         for _ in range(ROUNDS):
+            before = dict(self._beacons.marks)
             problem = self._refine(8)
+        # One that hangs close to a wall's face may swing from side to side of it.
+        for name, mark in self._beacons.marks.items():
+            swing = np.subtract(mark.position, before[name].position)
+            x, y, z = (mark.position - swing / 2).tolist()
+            self._beacons.marks[name] = replace(mark, position=(x, y, z))
+            self._swings[RADIO.name, name] = float(np.hypot(*swing[:2]))
         for kind in self._points:
             kind.finish(self._solution)
         return self._result(problem)
@@ -71,6 +80,7 @@ class MapSurveyor(Surveyor):
         for kind in self._points:
             for link, column, *_ in kind.coordinates(problem):
                 sigma = float(problem.covariance(np.array([column]))[0, 0]) ** 0.5
+                sigma = float(np.hypot(sigma, self._swings.get(link, 0.0) / 2))
                 found[link] = max(
                     found.get(link, 0.0), np.hypot(sigma, MAP_ERROR * grid.resolution)
                 )

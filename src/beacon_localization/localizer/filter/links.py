@@ -1,5 +1,6 @@
 """How each link's readings have lately agreed with the leader."""
 
+import math
 from dataclasses import dataclass, replace
 
 from .outliers import SOUND
@@ -11,6 +12,8 @@ STEADY_READINGS = 8
 """So many in a row make a link agree, or disagree. Fewer are luck, or a passer-by."""
 RECENT_SECONDS = 3.0
 """s. The slowest sensors hear each of their links within this time."""
+PASSING_SECONDS = 5.0
+"""s. A person or a pillar blocks a link for no longer."""
 FAULT_GAIN = 0.3
 """The newest reading's part in the recent share of faults: two bad ones make a link bad."""
 
@@ -31,6 +34,7 @@ class LinkRecord:
     bad_for: int = 0
     """For how many readings in a row most recent ones have been faults."""
     good_for: int = 0
+    last_good: float = -math.inf
     run: int = 0
     """How many readings in a row were notably long; or short, as a negative number."""
 
@@ -45,7 +49,12 @@ class LinkRecord:
         pairs = zip(self.faults, shares[SOUND:], strict=True)
         self.faults = [fault + FAULT_GAIN * (share - fault) for fault, share in pairs]
         bad = sum(self.faults) > 0.5
+        self.last_good = self.last_good if self.bad_for else stamp
         self.bad_for, self.good_for = (self.bad_for + 1, 0) if bad else (0, self.good_for + 1)
+
+    @property
+    def keeps_disagreeing(self) -> bool:
+        return self.bad_for >= STEADY_READINGS and self.heard - self.last_good > PASSING_SECONDS
 
     def clear(self) -> None:
         self.faults, self.bad_for, self.run = [0.0] * len(self.faults), 0, 0

@@ -16,7 +16,7 @@ from ...record import Calibration
 from ..estimate import Status
 from ..filter.blocks import Block, named_values, prior_block
 from ..filter.filter import Filter
-from ..filter.links import RECENT_SECONDS, STEADY_READINGS
+from ..filter.links import RECENT_SECONDS
 from ..filter.reading import Reading, SensorSpec
 from ..integrity.testimony import Drive, Testimony, Witness
 from ..log import Log
@@ -153,7 +153,7 @@ class Sensor(ABC):
             for link, record in belief.links.items()
             if record.sensor is self.spec
             and self.spec.blameable
-            and (record.bad_for >= STEADY_READINGS or link == belief.bank.leader.doubted)
+            and (record.keeps_disagreeing or link == belief.bank.leader.doubted)
         ]
 
     def anchor(self, blocks: Mapping[Hashable, Block]) -> Anchor | None:

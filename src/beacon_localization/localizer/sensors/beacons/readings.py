@@ -86,5 +86,7 @@ def range_reading(
         Pose(*event.antenna[:2]),
         ("range through walls" if walls else channel,),
         event.distance,
+        # A miscounted wall is rare, so the learned noise would soon leave no room for one.
+        extra_covariance=np.array([[(1 + walls) * EXCESS_SIGMA**2]]) if walls else None,
         shared=shared,
     )

@@ -203,6 +203,12 @@ class Beacons(Sensor):
             unchecked=math.hypot(RANGE_SIGMA * exposed, self._unseen),
         )
 
+    def suspects(self, belief: Filter) -> list[str]:
+        """A link that the map blocks is expected to disagree."""
+        walled = {(RADIO.name, name) for name, (_, own) in self._between.items() if own.walls}
+        excused = {RADIO.label(link) for link in walled - {belief.bank.leader.doubted}}
+        return [name for name in super().suspects(belief) if name not in excused]
+
     def testify(self, drive: Drive | None, time_offset: float) -> list[Testimony]:
         """Misplaced antennas would pass for a mistyped site."""
         found = self._shape.testify(drive)
