@@ -51,6 +51,8 @@ WILD_SHARE = 0.3
 """Of a link's recent readings. So many short or wild ones are not from a blocked path."""
 LONG_RUN = 5
 """Readings in a row on one side. Noise changes sides sooner."""
+MOST_EXPOSURE = 0.4
+"""m. The sigma of a pose where some beacon is wrong by a metre, and nothing shows which."""
 SOUND_ERROR = (0.08, 0.005)
 """m, and share of the range: what echoes and a beacon's own offset do to a sound range."""
 
@@ -194,13 +196,13 @@ class Beacons(Sensor):
         runs = [links[link].run for link in recent] or [0]
         faulty = any(own.bad_for for own in links.values() if own.sensor is RADIO)
         # Where one beacon is wrong so may another be, and three cannot show that.
-        exposed = bool(leader.doubted and len(heard) < MIN_BEACONS)
+        exposed = self._exposure(belief) if leader.doubted and len(heard) < MIN_BEACONS else 0.0
         return Agreement(
             contradicts=len(bad) >= max(2, len(heard) / 2) and unblocked,
             suffices=len(heard) >= 3,
             doubts=min(max(runs), -min(runs)) >= LONG_RUN,
             weakened=faulty or bool(leader.ignored),
-            unchecked=math.hypot(RANGE_SIGMA * exposed, self._unseen),
+            unchecked=math.hypot(exposed, self._unseen),
         )
 
     def suspects(self, belief: Filter) -> list[str]:
@@ -241,6 +243,13 @@ class Beacons(Sensor):
             beacons[beacon] = RangeFit(own_scale, offset.value + own.value, scale.sigma, own.sigma)
         ranges = RangeFit(scale.value, offset.value, scale.sigma, offset.sigma)
         return replace(record, ranges=ranges, beacons=beacons)
+
+    def _exposure(self, belief: Filter) -> float:
+        """m. A second wrong beacon would hide in what has been learned of the scale and offset."""
+        prior, ranges = belief.priors[RADIO.name], self._latest.since(belief.now - RECENT_SECONDS)
+        _, scale, offset = np.subtract(belief.landmarks.believed(prior).means, prior.means)
+        hidden = abs(scale * np.mean([own.distance for own in ranges] or 0.0) + offset)
+        return float(np.clip(hidden, RANGE_SIGMA, MOST_EXPOSURE))
 
     def _is_possible(self, beacon: str, distance: float) -> bool:
         """From far outside the site, all beacons are about equally far. In another unit, not."""
