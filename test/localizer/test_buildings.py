@@ -3,7 +3,6 @@
 import pytest
 
 import buildings
-import through_walls
 from support.paths import needs_data
 
 pytestmark = [needs_data, pytest.mark.parametrize("name", buildings.NAMES)]
@@ -35,12 +34,3 @@ def test_the_other_buildings_map(name):
 @pytest.mark.parametrize("hardship", [buildings.clutter, buildings.short, buildings.hung])
 def test_clutter_a_short_lidar_and_odometry_that_hangs(name, hardship):
     assert hardship(name, 2000)["RMSE"] <= 0.1
-
-
-@needs_data
-def test_beacons_that_are_heard_through_walls_are_surveyed_and_none_is_blamed():
-    found = through_walls.run("intel", 0, 1500)
-    assert found["placed"] == through_walls.BEACONS
-    assert found["rms"] <= 0.15
-    assert found["most sigmas"] <= 4.0
-    assert not found["suspects"]

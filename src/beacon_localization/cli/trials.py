@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import scipy
 import typer
+from scipy.special import chdtri
 from tqdm import tqdm
 
 from ..errors import InputError, unknown_name
@@ -139,7 +139,7 @@ def _consistency(run: Runner) -> Iterator[Sequence[str]]:
         ("heading", 1): lambda r: (r.error.poses[:, 2] ** 2 / r.error.covariances[:, 2, 2]).mean(),
     }
     for (name, size), measure in measures.items():
-        low, high = scipy.stats.chi2.ppf([0.025, 0.975], size * run.seeds) / run.seeds
+        low, high = chdtri(size * run.seeds, [0.975, 0.025]) / run.seeds
         values = [
             f"{run.each(Variant(calibration=level), measure).mean():.2f}" for level in ("on", "off")
         ]

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy
 
 from ..estimation.gaussian import Array
 
@@ -46,5 +45,7 @@ def pooled(pool: Pool, values: Array, less: Array | None = None) -> Figure:
 
 def proportion(flags: Array) -> Figure:
     """Wilson's interval, since a bootstrap of all successes would claim certainty."""
-    interval = scipy.stats.binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
+    from scipy.stats import binomtest  # Slow to import, and no other command needs it.
+
+    interval = binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
     return Figure(float(flags.mean()), interval.low, interval.high)

@@ -373,7 +373,8 @@ class Filter:
         parked = self._step.source is not None and not self._step.moving_seconds
         if parked and record.repeats > FUSED_REPEATS:
             return False
-        unproven = self.coasting and self.travel < SAME_SPOT  # Nothing holds the tag in place.
+        # With no wheels, only motion among several links can show a calibration.
+        unproven = self.coasting and (self.travel < SAME_SPOT or len(self.links) == 1)
         if record.repeats > CALIBRATING_REPEATS or unproven:
             (mean, covariance), own = self.state.belief, self.state[record.sensor.name]
             posterior.mean[:, own] = mean[:, own]
