@@ -64,9 +64,8 @@ class Tracker:
     def hint(self, pose: Gaussian) -> None:
         if not take_hint(pose, self.filter, self.sensors):
             self._log.count("initialpose", "overruled")
-            self._log.notice(
-                "hint", "initialpose is not taken: the sensors fit another pose far better"
-            )
+            text = "initialpose is not taken: the sensors fit another pose far better"
+            self._log.notice("hint", text, key=pose.mean.tobytes())
             return
         self.filter.elect()
         self._monitor.reset()

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from ..errors import InputError
 from ..files.calibration_file import stored_calibration
 from ..files.documents import naming
 from ..files.map_file import image_of
@@ -49,7 +50,8 @@ def plan(
     paths["calibration"] = settings.calibration or parameters.ranges.calibration
     files = {name: str(Path(own).expanduser().resolve()) for name, own in paths.items() if own}
     if settings.map:
-        image_of(files["map"])
+        if not (image := image_of(files["map"])).is_file():
+            raise InputError(f"{files['map']}: its image {image} does not exist")
         site = replace(site, map=NO_MAP)
     stored_calibration(paths["calibration"])
 

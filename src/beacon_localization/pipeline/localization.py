@@ -150,12 +150,12 @@ class LocalizationStage:
             if len(self._unplaced) < MAX_FRAMES:
                 self._unplaced.setdefault(frame[:80], stamp)
             if stamp - self._unplaced.get(frame[:80], stamp) > FRAME_SECONDS:
-                usual = f", or set {sensor}_frame or {sensor}_offset"
-                remedy = {"imu": "", "antennas": ", or set antenna_offsets"}.get(sensor, usual)
+                usual = f", {sensor}_frame or {sensor}_offset"
+                remedy = {"imu": "", "antennas": " or antenna_offsets"}.get(sensor, usual)
                 text = (
                     f"{stream}: not used, because /tf_static does not lead from "
                     f"'{self.base_frame}' "
-                    f"to '{frame[:80]}'; publish that transform{remedy}"
+                    f"to '{frame[:80]}'; publish that transform, or set base_frame{remedy}"
                 )
                 self.log.stand(f"frame {frame[:80]}", [text])
         elif self._unplaced.pop(frame[:80], None) is not None:
