@@ -13,7 +13,7 @@ import buildings
 from beacon_localization import Journal, Landmark, Localizer, Range
 from beacon_localization.calibration.survey.in_map import MapSurveyor
 
-SCANS, BEACONS, REACH, EXCESS = 3000, 8, 15.0, 0.25
+SCANS, BEACONS, REACH, EXCESS = 1500, 8, 15.0, 0.25
 
 
 def walls_between(grid, start: complex, end: complex) -> int:

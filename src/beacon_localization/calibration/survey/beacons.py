@@ -68,10 +68,17 @@ class BeaconSurvey(PointSurvey):
                     fit = replace(fit, scale=solution.blocks[RADIO.name].means[1])
                 bases = solution.bases([event.stamp for event in ranges], RADIO)
                 if mark := place_beacon(bases, ranges, fit, self._height(name)):
-                    if self.map:
-                        distances = np.array([fit.correct(own.distance) for own in ranges])
-                        mark = among_walls(self.map, bases, distances, mark, self._antenna)
                     self.marks[name] = mark
+        self.search(solution)
+
+    def search(self, solution: Solution) -> None:
+        """In a map, move each beacon to where the walls on its links fit best."""
+        for name, ranges in self.heard(solution).items():
+            if self.map and (mark := self.marks.get(name)):
+                bases = solution.bases([event.stamp for event in ranges], RADIO)
+                fit = self._stored.for_beacon(name)
+                distances = np.array([fit.correct(own.distance) for own in ranges])
+                self.marks[name] = among_walls(self.map, bases, distances, mark, self._antenna)
 
     def entries(self, solution: Solution) -> Iterator[Entry]:
         for name, ranges in self.heard(solution).items():

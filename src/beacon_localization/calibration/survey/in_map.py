@@ -1,7 +1,7 @@
 """A survey in which the lidar and a map give the path, so that only the landmarks are unknown."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from ..smoother import smooth
 from .landmarks import Solution
 from .surveyor import ADVICE, Survey, Surveyor
 
-ROUNDS = 4
+ROUNDS = 3
 """Which walls a link crosses depends on the beacon's place, so the two are found in turn."""
+AGREEING = 0.2
+"""m. Within two steps of the search, the fit is the finer of the two."""
 SPACING, MOST_METRES = 0.1, 400.0
 """m driven between the events of one landmark that are used; more on a drive that is longer."""
 LEAST_LOCALIZED = 0.3
@@ -58,14 +60,15 @@ class MapSurveyor(Surveyor):
         if not self._place():
             raise InputError(f"this drive fixes no beacon or marker; {ADVICE}")
         for _ in range(ROUNDS):
-            before = dict(self._beacons.marks)
             problem = self._refine(8)
-        # One that hangs close to a wall's face may swing from side to side of it.
+        # A fit holds each link's walls fixed, and can walk through one. So the search has the last
+        # word, and the sigmas hold the difference.
+        fitted = dict(self._beacons.marks)
+        self._beacons.search(self._solution)
         for name, mark in self._beacons.marks.items():
-            swing = np.subtract(mark.position, before[name].position)
-            x, y, z = (mark.position - swing / 2).tolist()
-            self._beacons.marks[name] = replace(mark, position=(x, y, z))
-            self._swings[RADIO.name, name] = float(np.hypot(*swing[:2]))
+            gap = self._swings[RADIO.name, name] = math.dist(mark.position, fitted[name].position)
+            if gap < AGREEING:
+                self._beacons.marks[name], self._swings[RADIO.name, name] = fitted[name], 0.0
         for kind in self._points:
             kind.finish(self._solution)
         return self._result(problem)
