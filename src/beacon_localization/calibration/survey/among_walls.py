@@ -1,4 +1,4 @@
-"""A beacon's first place in a map. Walls lengthen its far ranges, and so push a plain fit outwards,
+"""A beacon's place in a map. Walls lengthen its far ranges, and so push a plain fit outwards,
 often to the wrong side of a corridor."""
 
 from dataclasses import replace

@@ -49,7 +49,7 @@ class MapSurveyor(Surveyor):
             at = np.searchsorted(stamps, [own.stamp for own in kind.events]).clip(0, len(sure) - 1)
             pairs = zip(kind.events, (travel[at] // spacing).tolist(), sure[at], strict=True)
             kind.events = [*{(own[1], spot): own for own, spot, kept in pairs if kept}.values()]
-        self._beacons.map, self._swings = localizer.site.map, dict[Link, float]()
+        self._beacons.map, self._gaps = localizer.site.map, dict[Link, float]()
 
     def solve(self) -> Survey:
         smoothed = smooth(self._localizer)
@@ -66,9 +66,11 @@ class MapSurveyor(Surveyor):
         fitted = dict(self._beacons.marks)
         self._beacons.search(self._solution)
         for name, mark in self._beacons.marks.items():
-            gap = self._swings[RADIO.name, name] = math.dist(mark.position, fitted[name].position)
+            gap = math.dist(mark.position, fitted[name].position)
             if gap < AGREEING:
-                self._beacons.marks[name], self._swings[RADIO.name, name] = fitted[name], 0.0
+                self._beacons.marks[name] = fitted[name]
+            else:
+                self._gaps[RADIO.name, name] = gap
         for kind in self._points:
             kind.finish(self._solution)
         return self._result(problem)
@@ -83,7 +85,7 @@ class MapSurveyor(Surveyor):
         for kind in self._points:
             for link, column, *_ in kind.coordinates(problem):
                 sigma = float(problem.covariance(np.array([column]))[0, 0]) ** 0.5
-                sigma = float(np.hypot(sigma, self._swings.get(link, 0.0) / 2))
+                sigma = float(np.hypot(sigma, self._gaps.get(link, 0.0) / 2))
                 found[link] = max(
                     found.get(link, 0.0), np.hypot(sigma, MAP_ERROR * grid.resolution)
                 )
