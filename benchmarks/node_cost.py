@@ -1,6 +1,9 @@
-"""The nodes' CPU against nodes that only pass messages; their delay, and their memory.
+"""CPU, memory, delay and error of our node, beside Nav2's amcl and robot_localization's ekf_node.
 
-All get the same drive in real time, at a TurtleBot3's rates. They take turns, three times over.
+usage: node_cost.py [turns] [seconds]
+
+All get the same drive in real time, at a TurtleBot3's rates, and take turns. Where the two peers
+are not installed, nodes that only pass their messages on, on our own executor, stand in for them.
 """
 
 import math
@@ -16,177 +19,235 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 import rclpy
+import yaml
+from ament_index_python.packages import get_package_prefix, get_packages_with_prefixes
 from geometry_msgs.msg import PoseWithCovarianceStamped, TransformStamped
-from nav_msgs.msg import Odometry
-from sensor_msgs.msg import LaserScan, PointCloud2, Range
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
+from nav_msgs.msg import OccupancyGrid, Odometry
+from sensor_msgs.msg import LaserScan, Range
 from tf2_msgs.msg import TFMessage
 
+from beacon_localization.events import Odometry as OdometryEvent
+from beacon_localization.files.map_file import write_map
 from beacon_localization.files.site_file import read_site
-from beacon_localization.messages.fields import set_header, set_planar, stamp_of
-from beacon_localization.nodes.shell import SENSOR, new_executor
-from beacon_localization.simulation.kinematic import STEP_SECONDS, World
+from beacon_localization.geometry import Pose
+from beacon_localization.messages.fields import planar, set_header, set_planar, stamp_of
+from beacon_localization.nodes.shell import LATCHED, SENSOR, new_executor
+from beacon_localization.settings import LocalizationSettings
+from beacon_localization.simulation.kinematic import SENSOR_STEPS, STEP_SECONDS, World
+from beacon_localization.simulation.lidar import SCANNER
+from beacon_localization.simulation.mapping import draw_map
 from beacon_localization.simulation.navigator import Navigator
 from beacon_localization.simulation.scenario import isolation
 
 SITE = Path(__file__).resolve().parents[1] / "config/room.yaml"
-WARM_SECONDS, SECONDS, TURNS = 8.0, 20.0, 3
+WARM_SECONDS = 15.0
+BASE = "base_footprint"
 TYPES = {
-    "ranges": Range, "ranges/corrected": Range, "scan": LaserScan, "lines": PointCloud2,
-    "odom": Odometry, "/tf": TFMessage, "pose": PoseWithCovarianceStamped,
-    "odometry/global": Odometry,
+    "ranges": Range, "scan": LaserScan, "odom": Odometry, "/tf": TFMessage,
+    "amcl_pose": PoseWithCovarianceStamped, "odometry/filtered": Odometry,
 }  # fmt: skip
 PASSED = {
-    "range_calibration": {"ranges": ["ranges/corrected"]},
-    "line_extraction": {"scan": ["lines"], "odom": []},
-    "localization": {
-        "odom": ["pose", "odometry/global", "/tf"],
-        "ranges/corrected": [],
-        "lines": [],
-        "/tf": [],
-    },
+    "amcl": {"scan": ["amcl_pose"], "/tf": []},
+    "ekf_node": {"odom": ["odometry/filtered", "/tf"], "amcl_pose": [], "/tf": []},
 }
+PEERS = {"amcl": "nav2_amcl", "ekf_node": "robot_localization"}
 
 
 class Cost(NamedTuple):
     share: float
     """Of one core."""
-    delays: list[float]
-    """From odometry in to pose out."""
-    misses: list[float]
-    """Each pose's distance from the truth."""
     megabytes: float
-    """Of the last process."""
+    rmse: float
+    """Of the base, as map → odom and the odometry place it."""
+    delay: float
+    """The median, in seconds, from odometry in to our transform out."""
 
 
 def pass_messages(name: str) -> None:
-    """The yardstick: the same topics and rates on the default executor, with empty messages."""
-    node = rclpy.create_node(name)
+    node, executor = rclpy.create_node(name), new_executor()
     for topic, outputs in PASSED[name].items():
-        publishers = [node.create_publisher(TYPES[output], output, 10) for output in outputs]
+        own = [(node.create_publisher(TYPES[k], k, 10), TYPES[k]()) for k in outputs]
         node.create_subscription(
-            TYPES[topic],
-            topic,
-            lambda _, own=publishers: [p.publish(p.msg_type()) for p in own],
-            SENSOR,
+            TYPES[topic], topic, lambda _, own=own: [p.publish(m) for p, m in own], SENSOR
         )
-    rclpy.spin(node)
+    executor.add_node(node)
+    while True:
+        executor.spin_once(timeout_sec=0.2)
+
+
+def link(stamp: float, parent: str, child: str, pose: Pose) -> TFMessage:
+    own = TransformStamped(child_frame_id=child)
+    set_header(own, stamp, parent)
+    set_planar(own.transform.translation, own.transform.rotation, pose)
+    return TFMessage(transforms=[own])
 
 
 class Robot:
-    """Publishes a drive, and listens to the poses as Nav2 would."""
+    """Publishes a drive, and listens to /tf as Nav2 would."""
 
-    def __init__(self) -> None:
+    def __init__(self, sensors: tuple[str, ...]) -> None:
         site = read_site(SITE)
         self.node, self._executor = rclpy.create_node("robot", enable_rosout=False), new_executor()
-        self._world = World(site, 0, ("ranges", "wheels"))
-        self._navigator = Navigator(site, self._world.room, math.inf)
+        self.world = World(site, 0, sensors)
+        self.grid = draw_map(self.world.room, 0)
+        self._navigator = Navigator(site, self.world.room, math.inf)
         self._out = {
             topic: self.node.create_publisher(TYPES[topic], topic, 50)
             for topic in ("ranges", "scan", "odom", "/tf")
         }
-        self._sent, self.delays, self.misses = {}, [], []
-        self.node.create_subscription(Odometry, "odometry/global", lambda _: None, 50)
-        self.node.create_subscription(TYPES["pose"], "pose", self._hear, 50)
+        self._odometry, self._to_map, self._sent = Pose(), None, {}
+        self.misses, self.delays = [], []
+        self.node.create_subscription(TFMessage, "/tf", self._hear_tf, 50)
+        mounts = self.node.create_publisher(TFMessage, "/tf_static", LATCHED)
+        mounts.publish(link(0.0, BASE, "base_scan", SCANNER))
         self._executor.add_node(self.node)
 
-    def is_heard(self) -> bool:
-        counts = [self._out[topic].get_subscription_count() for topic in ("ranges", "odom")]
-        return counts[0] > 0 and counts[1] > 1
+    def wait_for_subscribers(self) -> None:
+        while not all(self._out[topic].get_subscription_count() for topic in ("scan", "odom")):
+            time.sleep(0.2)
+
+    def activate_amcl(self) -> None:
+        """In place of Nav2's map server and lifecycle manager, whose cost is not counted."""
+        message = OccupancyGrid(data=self.grid.cells.ravel().tolist())
+        message.header.frame_id, info = "map", message.info
+        (info.height, info.width), info.resolution = self.grid.cells.shape, self.grid.resolution
+        set_planar(info.origin.position, info.origin.orientation, self.grid.origin)
+        self.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(message)
+        client = self.node.create_client(ChangeState, "amcl/change_state")
+        client.wait_for_service()
+        time.sleep(1.0)  # For the way back, which is discovered apart.
+        for change in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
+            answer = client.call_async(ChangeState.Request(transition=Transition(id=change)))
+            while not answer.done():
+                self._executor.spin_once(timeout_sec=0.1)
 
     def drive(self, seconds: float) -> None:
-        self.delays, self.misses, due = [], [], time.perf_counter()
+        self.misses, self.delays, due = [], [], time.perf_counter()
         for step in range(round(seconds / STEP_SECONDS)):
-            messages = self._sense(scanning=step % 4 == 0)
-            self._sent[round(self._world.time, 3)] = time.perf_counter(), self._world.pose
+            messages = self._sense(stamp := time.time(), scanning=step % SENSOR_STEPS == 0)
+            self._sent[round(stamp, 3)] = time.perf_counter()
             for topic, message in messages:  # Spread over the step, as separate drivers' are.
                 self._out[topic].publish(message)
-                due += STEP_SECONDS / len(messages)
+                due += STEP_SECONDS / (len(messages) - 1) * (topic != "odom")
                 while (left := due - time.perf_counter()) > 0:
                     self._executor.spin_once(timeout_sec=left)
+            if self._to_map:
+                placed = self._to_map.then(self._odometry)
+                self.misses.append(math.dist(placed[:2], self.world.pose[:2]))
 
     def stop(self) -> None:
         self._executor.remove_node(self.node)
         self.node.destroy_node()
 
-    def _sense(self, scanning: bool) -> list:
-        world = self._world
-        (event,), pings = world.step(*self._navigator.command(world.time, world.pose))
-        odometry, link = Odometry(child_frame_id="base"), TransformStamped(child_frame_id="base")
-        set_planar(odometry.pose.pose.position, odometry.pose.pose.orientation, event.pose)
-        set_planar(link.transform.translation, link.transform.rotation, event.pose)
-        set_header(odometry, event.stamp, "odom")
-        link.header = odometry.header
-        messages = [("odom", odometry), ("/tf", TFMessage(transforms=[link]))]
+    def _sense(self, stamp: float, scanning: bool) -> list:
+        world, odometry = self.world, Odometry(child_frame_id=BASE)
+        events, pings = world.step(*self._navigator.command(world.time, world.pose))
+        pose = next(own.pose for own in events if isinstance(own, OdometryEvent))
+        step, self._odometry, twist = self._odometry.to(pose).wrapped(), pose, odometry.twist
+        set_header(odometry, stamp, "odom")
+        set_planar(odometry.pose.pose.position, odometry.pose.pose.orientation, pose)
+        twist.twist.linear.x, twist.twist.angular.z = step.x / STEP_SECONDS, step.yaw / STEP_SECONDS
+        twist.covariance = 1e-4 * np.eye(6).ravel()
+        messages = [("odom", odometry), ("/tf", link(stamp, "odom", BASE, pose))]
         for ping in pings:
             messages.append(("ranges", message := Range(range=ping.distance)))
-            set_header(message, event.stamp, ping.beacon)
+            set_header(message, stamp, ping.beacon)
         if scanning:
-            ranges, first, step = world.scan()[:3]
-            scan = LaserScan(
-                ranges=ranges.tolist(),
-                angle_min=first,
-                angle_increment=step,
-                time_increment=0.2 / 360,
-                range_max=3.5,
-            )
-            set_header(scan, event.stamp, "base")
+            ranges, first, turn, _, _, period = world.scan()
+            scan = LaserScan(ranges=ranges.tolist(), angle_min=first, angle_increment=turn)
+            scan.range_max, scan.scan_time = 3.5, period
+            set_header(scan, stamp, "base_scan")
             messages.append(("scan", scan))
         return messages
 
-    def _hear(self, message: PoseWithCovarianceStamped) -> None:
-        if sent := self._sent.get(round(stamp_of(message), 3)):
-            position = message.pose.pose.position
-            self.delays.append(time.perf_counter() - sent[0])
-            self.misses.append(math.dist((position.x, position.y), sent[1][:2]))
+    def _hear_tf(self, message: TFMessage) -> None:
+        for own in message.transforms:
+            if own.header.frame_id == "map":
+                self._to_map = planar(own.transform.translation, own.transform.rotation)
+                stamp = stamp_of(own) - LocalizationSettings.transform_tolerance
+                if sent := self._sent.get(round(stamp, 3)):
+                    self.delays.append(time.perf_counter() - sent)
 
 
-def measure(commands: list[list[str]]) -> Cost:
-    robot = Robot()
-    children = [
-        psutil.Popen([sys.executable, *command], stderr=subprocess.DEVNULL) for command in commands
+def has_peers() -> bool:
+    return {*PEERS.values()} <= get_packages_with_prefixes().keys()
+
+
+def peers(robot: Robot, folder: Path) -> list[list[str]]:
+    """AMCL has its defaults and the true start. The EKF joins its pose to the wheels, at 30 Hz."""
+    if not has_peers():
+        return [[sys.executable, __file__, name] for name in PASSED]
+    amcl = {"set_initial_pose": True, "initial_pose": robot.world.pose._asdict()}
+    ekf = {
+        "two_d_mode": True, "world_frame": "map", "base_link_frame": BASE,
+        "odom0": "odom", "odom0_config": [k in (6, 7, 11) for k in range(15)],
+        "pose0": "amcl_pose", "pose0_config": [k in (0, 1, 5) for k in range(15)],
+    }  # fmt: skip
+    given = amcl | ekf | {"tf_broadcast": False}
+    (folder / "peers.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": given}}))
+    words = ["--ros-args", "--params-file", str(folder / "peers.yaml")]
+    return [
+        [f"{get_package_prefix(package)}/lib/{package}/{name}", *words]
+        for name, package in PEERS.items()
     ]
-    try:
-        while not robot.is_heard():
-            time.sleep(0.2)
-        robot.drive(WARM_SECONDS)
-        before = sum(sum(child.cpu_times()[:2]) for child in children)
-        robot.drive(SECONDS)
-        used = sum(sum(child.cpu_times()[:2]) for child in children) - before
-        return Cost(
-            used / SECONDS, robot.delays, robot.misses, children[-1].memory_info().rss / 1e6
-        )
-    finally:
-        for child in children:  # Killed, they would stay in DDS and be sent to in the next turn.
-            child.send_signal(signal.SIGINT)
-        for child in psutil.wait_procs(children, timeout=10)[1]:
-            child.kill()
-        robot.stop()
 
 
-def ours(*names: str) -> list[list[str]]:
-    arguments = ["--ros-args", "-p", f"site:={SITE}", "-p", "scanner_offset:=[-0.064, 0.0, 0.13]"]
-    return [["-m", f"beacon_localization.nodes.{name}", *arguments] for name in names]
+def ours(robot: Robot, folder: Path) -> list[list[str]]:
+    """As localization.launch.py starts it, with no start pose."""
+    write_map(folder / "map.yaml", robot.grid)
+    given = [f"map:={folder / 'map.yaml'}", *[f"site:={SITE}"] * ("ranges" in robot.world.sensors)]
+    words = [word for parameter in given for word in ("-p", parameter)]
+    return [[sys.executable, "-m", "beacon_localization.nodes.all_in_one", "--ros-args", *words]]
 
 
-def main() -> None:
-    os.environ |= isolation() | {"ROS_DOMAIN_ID": "99", "ROS_LOG_DIR": tempfile.gettempdir()}
-    rclpy.init()
-    if len(sys.argv) > 1:
-        pass_messages(sys.argv[1])
-    setups = [[__file__, name] for name in PASSED], ours(*PASSED), ours("all_in_one")
-    passing, *costs = zip(*([*map(measure, setups)] for _ in range(TURNS)), strict=True)
-    yardstick = np.mean([cost.share for cost in passing])
-    print(f"passing messages: {yardstick:.1%} of a core")
-    for title, turns in zip(("three processes", "one process"), costs, strict=True):
-        shares, delays, misses, megabytes = zip(*turns, strict=True)
-        middle, slow = np.percentile(np.concatenate(delays), [50, 99]) * 1e3
+def measure(nodes, sensors: tuple[str, ...], seconds: float) -> Cost:
+    robot = Robot(sensors)
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["ROS_HOME"] = folder
+        commands = nodes(robot, Path(folder))
+        children = [psutil.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
+        try:
+            if nodes is peers and has_peers():
+                robot.activate_amcl()
+            robot.wait_for_subscribers()
+            robot.drive(WARM_SECONDS)
+            before = sum(sum(child.cpu_times()[:2]) for child in children)
+            robot.drive(seconds)
+            return Cost(
+                (sum(sum(child.cpu_times()[:2]) for child in children) - before) / seconds,
+                sum(child.memory_info().rss for child in children) / 1e6,
+                np.mean(np.square(robot.misses or math.nan)) ** 0.5,
+                np.median(robot.delays or math.nan),
+            )
+        finally:
+            for (
+                child
+            ) in children:  # Killed, they would stay in DDS and be sent to in the next turn.
+                child.send_signal(signal.SIGINT)
+            for child in psutil.wait_procs(children, timeout=10)[1]:
+                child.kill()
+            robot.stop()
+
+
+def main(turns: str = "3", seconds: str = "30") -> None:
+    setups = {
+        "amcl and ekf_node" if has_peers() else "passing messages": (peers, ("wheels",)),
+        "map and wheels": (ours, ("wheels",)),
+        "map, wheels and ranges": (ours, ("wheels", "ranges")),
+    }
+    rounds = [[measure(*own, float(seconds)) for own in setups.values()] for _ in range(int(turns))]
+    costs = [Cost(*own) for own in np.mean(rounds, axis=0)]
+    for title, cost in zip(setups, costs, strict=True):
         print(
-            f"{title}: {np.mean(shares):.1%} of a core, {np.mean(shares) / yardstick:.2f} times "
-            f"that; odometry to pose {middle:.1f} ms, {slow:.1f} ms at the 99th percentile; "
-            f"localization holds {max(megabytes):.0f} MB; "
-            f"{np.mean(np.concatenate(misses) ** 2) ** 0.5:.3f} m RMSE"
+            f"{title}: {cost.share:.2%} of a core ({cost.share / costs[0].share:.2f} times), "
+            f"{cost.megabytes:.0f} MB ({cost.megabytes / costs[0].megabytes:.2f} times), "
+            f"{cost.rmse:.3f} m RMSE, odometry to transform {1e3 * cost.delay:.1f} ms"
         )
 
 
 if __name__ == "__main__":
-    main()
+    os.environ |= isolation() | {"ROS_DOMAIN_ID": "99", "ROS_LOG_DIR": tempfile.gettempdir()}
+    rclpy.init()
+    (pass_messages if {*sys.argv} & PASSED.keys() else main)(*sys.argv[1:])

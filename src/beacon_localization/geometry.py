@@ -1,4 +1,7 @@
-"""Poses in the plane, and the mounts of sensors in space. Quaternions are x, y, z, w."""
+"""Poses in the plane, and the mounts of sensors in space. Quaternions are x, y, z, w.
+
+SciPy has these rotations too, but would add half to a node's memory.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from .estimation.gaussian import Array, wrap
 
@@ -65,6 +67,21 @@ def yaw_of(x: float, y: float, z: float, w: float) -> float:
     return math.atan2(2.0 * (w * z + x * y), w * w + x * x - y * y - z * z)
 
 
+def matrix_of(quaternion: Sequence[float] | Array) -> Array:
+    x, y, z, w = np.divide(quaternion, math.hypot(*quaternion)).tolist()
+    cross = np.array([[0.0, -z, y], [z, 0.0, -x], [-y, x, 0.0]])
+    return np.eye(3) + 2.0 * (w * cross + cross @ cross)
+
+
+def quaternion_of(matrix: Array) -> list[float]:
+    """From the row of 4 q qᵀ that is largest."""
+    skew, trace = (matrix - matrix.T)[(2, 0, 1), (1, 2, 0)], np.trace(matrix)
+    products = np.vstack([matrix + matrix.T + (1.0 - trace) * np.eye(3), skew])
+    products = np.column_stack([products, [*skew, 1.0 + trace]])
+    row = products[products.diagonal().argmax()]
+    return (row / np.linalg.norm(row)).tolist()
+
+
 def fit_rigid(source: Array, target: Array) -> Pose:
     """The pose that lays the points `source` best onto `target`."""
     source_centre, target_centre = source.mean(axis=0), target.mean(axis=0)
@@ -84,7 +101,9 @@ class Mount(NamedTuple):
     def from_offset(offset: Sequence[float] = ()) -> Mount:
         """From x, y, z, roll, pitch, yaw; what is left out is zero."""
         values = np.pad(np.array(offset, dtype=float), (0, 6 - len(offset)))
-        return Mount(values[:3], Rotation.from_euler("xyz", values[3:]).as_matrix())
+        halves = values[3:, None] / 2
+        roll, pitch, yaw = map(matrix_of, np.hstack([np.sin(halves) * np.eye(3), np.cos(halves)]))
+        return Mount(values[:3], yaw @ pitch @ roll)
 
     def then(self, child: Mount) -> Mount:
         return Mount(self.place(child.translation), self.rotation @ child.rotation)

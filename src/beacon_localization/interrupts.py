@@ -5,7 +5,6 @@ This file is imported before all that takes time, so it imports next to nothing 
 
 import os
 import signal
-import sys
 from collections.abc import Callable
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -30,11 +29,3 @@ def exit_on_interrupt(module: str) -> None:
     """
     command = "cli" in module.split(".")
     on_interrupt(lambda number: os._exit(shell_status(number) if command else 0))
-
-
-def guard_module_run() -> None:
-    """Called by a package of programs, which `python -m` imports ahead of the program itself."""
-    if sys.argv[:1] == ["-m"]:  # So it is until the module has been found.
-        module = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
-        if module.startswith(f"{__package__}."):
-            exit_on_interrupt(module)

@@ -1,13 +1,29 @@
 """The installed executables. Each is ready for Ctrl-C before it imports its code."""
 
+import os
+import sys
 from functools import partial
 from importlib import import_module
 
 from .interrupts import exit_on_interrupt
 
 
-def _run(module: str) -> None:
+def guard_module_run() -> None:
+    """Called by a package of programs, which `python -m` imports ahead of the program itself."""
+    if sys.argv[:1] == ["-m"]:  # So it is until the module has been found.
+        module = sys.orig_argv[-len(sys.argv)].removeprefix("-m")
+        if module.startswith(f"{__package__}."):
+            _prepare(module)
+
+
+def _prepare(module: str) -> None:
     exit_on_interrupt(module)
+    # Our matrices are small, and idle threads spin for longer than the work takes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def _run(module: str) -> None:
+    _prepare(module)
     try:
         import_module(f".{module}", __package__).main()
     except ModuleNotFoundError as error:

@@ -44,6 +44,10 @@ def laptop(monkeypatch):
             ip("link set lo up", before)
             ip(f"address add {address}/24 dev {end}", before)
             ip(f"link set {end} up", before)
+        # The kernel reports a carrier up to a second later, and DDS leaves out a link with none.
+        for before in ((), there):
+            while b"state UP" not in subprocess.check_output([*before, "ip", "link", "show"]):
+                time.sleep(0.05)
         yield there
 
 

@@ -1,6 +1,6 @@
 """The commands."""
 
-from ..interrupts import guard_module_run
+from ..programs import guard_module_run
 
 guard_module_run()
 

@@ -10,7 +10,6 @@ from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import lapack
 
 from .gaussian import Array, Gaussian, apply, outer, pick, product, transpose, wrap_at
 from .innovation import Evidence, weigh
@@ -149,6 +148,8 @@ class UnscentedKalmanFilter(Filter):
 
 def _roots(covariance: Array) -> tuple[Array, Array]:
     """Each upper triangular U with Uᵀ U = P, and its inverse. NumPy's own are slow when small."""
+    from scipy.linalg import lapack  # 30 MB, which only the UKF needs.
+
     pairs = []
     for matrix in covariance.reshape(-1, *covariance.shape[-2:]):
         root, failed = lapack.dpotrf(matrix)

@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from ..estimation.gaussian import Array
 from ..geometry import Pose
 from ..settings import LocalizationSettings
-from .estimate import LOST_VARIANCE, Estimate, Status, position_sigma, unseen_variance
+from .estimate import FRAME_VARIANCE, LOST_VARIANCE, STAMP_SIGMA, Estimate, Status, position_sigma
 from .filter.filter import Filter
 from .integrity.monitor import Assessment
 from .motion.history import VELOCITY_SECONDS
-from .sensors.sensor import Sensor
+from .motion.model import Reckoning
+from .sensors.sensor import Anchor, Sensor
 from .time.true_clock import on_true_clock
 
 SILENT_SECONDS = 2.0
@@ -25,44 +27,78 @@ KNOWN_HEADING = 0.3**2
 """rad². With a vaguer heading, the antenna's lever is better taken as noise."""
 
 
+class _Summary(NamedTuple):
+    """The bank's beliefs as one, which the odometry alone carries on until they change."""
+
+    base: Pose
+    """As the odometry has it, and so before the `anchor`."""
+    anchor: Anchor
+    covariance: list[list[float]]
+    status: Status
+    reason: str
+    reckoning: Reckoning | None
+
+    def __deepcopy__(self, _: object) -> "_Summary":
+        return self
+
+
 class EstimateBuilder:
     def __init__(self, settings: LocalizationSettings) -> None:
-        self._settings, self._localized = settings, False
-        self.was_localized = False
+        self._settings = settings
+        self._summary: _Summary | None = None
+        self.localized = self.was_localized = False
 
-    def build(
-        self,
-        belief: Filter,
-        sensors: Sequence[Sensor],
-        odometry: Pose | None,
-        assessment: Assessment,
-    ) -> Estimate:
-        settings, stamp, unsure = self._settings, belief.now, assessment.unsure
-        pose, covariance = on_true_clock(belief, sensors)
-        status, reason = self._status(belief, covariance)
+    @property
+    def can_reckon(self) -> bool:
+        """Whether the next estimate can do without the filter."""
+        return bool(self._summary and self._summary.reckoning)
+
+    def outdate(self) -> None:
+        self._summary = None
+
+    def summarize(self, belief: Filter, sensors: Sequence[Sensor], assessment: Assessment) -> None:
+        pose, covariance, anchor = on_true_clock(belief, sensors)
+        (status, reason), unsure = self._status(belief, covariance), assessment.unsure
         if unsure and (status not in (Status.LOST, Status.AMBIGUOUS) or unsure[0] is Status.LOST):
             status, reason = unsure
-        if settings.estimator == "trilateration":
+        snapshots = self._settings.estimator == "trilateration"
+        if snapshots:
             pose = _snapshot(belief, sensors, pose, covariance, status is Status.AMBIGUOUS)
-        earlier = pose.then(belief.history.since(stamp - VELOCITY_SECONDS))
-        velocity = [
-            (now - then) / VELOCITY_SECONDS for now, then in zip(pose, earlier, strict=True)
-        ]
-        covariance += unseen_variance(np.array(velocity))
+        covariance += FRAME_VARIANCE
         if assessment.unchecked:
             covariance[:2, :2] += assessment.unchecked**2 * np.eye(2)
         if status is Status.LOST:
             covariance += LOST_VARIANCE
-        margin = 1.0 if self._localized else HYSTERESIS
+        base = pose.then(belief.history.since(belief.now - anchor.lag).then(anchor.shift).inverse())
+        reckoning = belief.reckoning() if self.localized and not snapshots else None
+        self._summary = _Summary(base, anchor, covariance.tolist(), status, reason, reckoning)
+
+    def build(self, belief: Filter, odometry: Pose | None) -> Estimate:
+        """In plain numbers, since this runs for every step, and NumPy is slow from a cold cache."""
+        assert self._summary
+        base, anchor, rows, status, reason, reckoning = self._summary
+        settings, stamp, shifted, turned = self._settings, belief.now, 0.0, 0.0
+        if belief.pending and reckoning:
+            step, shifted, turned = reckoning(belief.pending)
+            base = base.then(step)
+        if anchor.lag:
+            base = base.then(belief.history.since(stamp - anchor.lag))
+        pose = base.then(anchor.shift)
+        earlier = pose.then(belief.history.since(stamp - VELOCITY_SECONDS))
+        share = STAMP_SIGMA / VELOCITY_SECONDS
+        x, y, yaw = ((now - then) * share for now, then in zip(pose, earlier, strict=True))
+        (xx, xy, xt), (_, yy, yt), (*_, tt) = rows
+        xx, yy, tt = xx + x * x + shifted, yy + y * y + shifted, tt + yaw * yaw + turned
+        xy, xt, yt = xy + x * y, xt + x * yaw, yt + y * yaw
+        covariance = np.array(((xx, xy, xt), (xy, yy, yt), (xt, yt, tt)))
+        margin = 1.0 if self.localized else HYSTERESIS
         placed = position_sigma(covariance) < margin * settings.max_position_sigma
-        headed = math.sqrt(covariance[2, 2]) < margin * settings.max_heading_sigma
+        headed = math.sqrt(tt) < margin * settings.max_heading_sigma
         if status is Status.TRACKING and not (placed and headed):
             status, reason = _too_vague(headed, belief.coasting)
-        self._localized = status in (Status.TRACKING, Status.DEAD_RECKONING) and placed and headed
-        self.was_localized |= self._localized
-        return Estimate(
-            stamp, pose.wrapped(), covariance, status, reason, self._localized, odometry
-        )
+        self.localized = status in (Status.TRACKING, Status.DEAD_RECKONING) and placed and headed
+        self.was_localized |= self.localized
+        return Estimate(stamp, pose.wrapped(), covariance, status, reason, self.localized, odometry)
 
     def _status(self, belief: Filter, covariance: Array) -> tuple[Status, str]:
         bank = belief.bank

@@ -30,8 +30,11 @@ from .motion.odometry import CREEP, Step
 from .sensors.sensor import Sensor
 from .time.ordering import Sensed
 
-REVIEW_SECONDS = 0.09
-"""s between assessments: every other step of 20 Hz odometry, which halves their cost."""
+REVIEW_SECONDS, QUIET_SECONDS = 0.09, 0.59
+"""s between assessments: every other step of 20 Hz odometry, which halves their cost; and while all
+is well and nothing is fused."""
+LONGEST_STRIDE = 0.2
+"""m. Steps are joined up to this length, over which one tangent still serves."""
 MOST_LAG = 0.4
 """s. A larger time offset may itself have been learned from a fault."""
 AFTER_A_FAULT = np.diag([0.3, 0.3, 0.3]) ** 2
@@ -60,8 +63,17 @@ class Tracker:
         self._builder = EstimateBuilder(settings)
         self._reviewed, self._rolled = -math.inf, 0.0
         self._assessment: Assessment | None = None
+        self._news = False
+        """Whether anything has been fused since the last assessment."""
+
+    @property
+    def is_calm(self) -> bool:
+        """While it is, work that would gain little is left out."""
+        judged = self._assessment
+        return bool(judged and self._builder.localized and not (judged.doubtful or judged.lost))
 
     def hint(self, pose: Gaussian) -> None:
+        self._catch_up()
         if not take_hint(pose, self.filter, self.sensors):
             self._log.count("initialpose", "overruled")
             text = "initialpose is not taken: the sensors fit another pose far better"
@@ -85,7 +97,14 @@ class Tracker:
         if "wheels" in dropped and not (step.source == "gyro" and self._obeyed.turn_only):
             step = Step(step.stamp, step.seconds, odometry=step.odometry)
         step = self._gyro.vetted(step, self.filter)
-        self.filter.predict(step)
+        before = self.filter.pending
+        self.filter.roll(step)
+        joined = self.filter.pending
+        # A step of another kind, or a jump, has moved the state already.
+        if step.caught_up or (before and before.source != step.source):
+            self._builder.outdate()
+        if not self.is_calm or (joined and joined.travel > LONGEST_STRIDE):
+            self._catch_up()
         return step
 
     @property
@@ -107,8 +126,16 @@ class Tracker:
         if self._frozen.is_stale(link, sensor.fingerprint(event), self._rolling, event.stamp):
             self._log.count(stream, "frozen")
             return
+        trusted = sensor.spec.witness not in self._obeyed.dropped
+        if trusted and self.is_calm and not sensor.is_needed(event, belief):
+            self._log.count(stream, "not needed")
+            if self._journal is not None:
+                self._journal.entries += [Entry(own, None) for own in sensor.unfused(event, belief)]
+            return
+        self._catch_up()
+        self._news = True
         sensor.remember(event, belief)
-        if sensor.spec.witness in self._obeyed.dropped:
+        if not trusted:
             self._log.count(stream, "distrusted")
             return
         adrift = not belief.started or belief.takeovers == self._adrift
@@ -120,16 +147,22 @@ class Tracker:
     def assess(self) -> Assessment | None:
         """Let the likeliest hypothesis lead, and judge it. None where that is not yet due."""
         belief, before = self.filter, self.filter.bank.leader
-        if not belief.started or not belief.now - self._reviewed >= REVIEW_SECONDS:
+        wait = QUIET_SECONDS if self.is_calm and not self._news else REVIEW_SECONDS
+        if not belief.started or not belief.now - self._reviewed >= wait:
             return None
-        self._reviewed = belief.now
+        if belief.pending or not self._news:
+            self._catch_up()
+        self._reviewed, self._news = belief.now, False
         if winner := belief.elect():
             self._announce(before, winner)
         if self.audit.is_due(belief.now):
             self._cross_check()
         if self.audit.verdict != self._obeyed:
             self._obey(self.audit.verdict)
-        self._assessment = assessment = self._monitor.assess(belief, self.trusted, self._obeyed)
+        assessment = self._monitor.assess(belief, self.trusted, self._obeyed)
+        if winner or assessment != self._assessment:
+            self._builder.outdate()
+        self._assessment = assessment
         belief.set_lost(assessment.lost)
         return assessment
 
@@ -153,8 +186,10 @@ class Tracker:
         estimate, slips, unchecked = None, belief.take_slips(), 0.0
         if belief.started:
             judged = self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
-            estimate = self._builder.build(belief, self.trusted, step.odometry, judged)
-            unchecked = judged.unchecked
+            if not self._builder.can_reckon:
+                belief.predict()
+                self._builder.summarize(belief, self.trusted, judged)
+            estimate, unchecked = self._builder.build(belief, step.odometry), judged.unchecked
         for _ in slips:
             self._log.count("wheels", "slipping")
         if journal is not None:
@@ -195,6 +230,10 @@ class Tracker:
         self._log.counts = counts
         del journal.entries[entries:], journal.unplaced[unplaced:]
 
+    def _catch_up(self) -> None:
+        self.filter.predict()
+        self._builder.outdate()
+
     def _cross_check(self) -> None:
         belief, audit = self.filter, self.audit
         pose = Pose(*belief.state.belief.mean[0, :3].tolist())
@@ -209,6 +248,7 @@ class Tracker:
     def _obey(self, verdict: Verdict) -> None:
         """What a faulty input has taught the filter goes with it."""
         belief, before, self._obeyed = self.filter, self._obeyed, verdict
+        self._builder.outdate()
         self._log.stand("audit", verdict.causes)
         self._stand_by_doubt()
         if "wheels" in before.dropped - verdict.dropped:
@@ -234,11 +274,8 @@ class Tracker:
 
     def _fuse(self, reading: Reading, sensor: Sensor) -> None:
         belief, innovation = self.filter, None
-        if not belief.started:
-            verdict = "before the first fix"
-        elif not sensor.is_needed(reading, belief):
-            verdict = "not needed"
-        else:
+        verdict = "before the first fix"
+        if belief.started:
             verdict, innovation = belief.update(reading)
         self._log.count(sensor.spec.stream, verdict)
         if self._journal is not None:

@@ -4,10 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from ..errors import InputError, unknown_name
-from ..geometry import Mount, Pose, yaw_of
+from ..geometry import Mount, Pose, matrix_of, quaternion_of, yaw_of
 
 Message = Any
 
@@ -23,11 +22,16 @@ def frame_of(message: Message) -> str:
     return header.frame_id.lstrip("/") if header else ""
 
 
-def set_header(message: Message, stamp: float, frame: str) -> None:
+def split_stamp(stamp: float) -> tuple[int, int]:
+    """Seconds and nanoseconds."""
     seconds = math.floor(stamp)
     carry, nanoseconds = divmod(round((stamp - seconds) * 1e9), 10**9)
+    return seconds + carry, nanoseconds
+
+
+def set_header(message: Message, stamp: float, frame: str) -> None:
     header = message.header
-    header.stamp.sec, header.stamp.nanosec, header.frame_id = seconds + carry, nanoseconds, frame
+    (header.stamp.sec, header.stamp.nanosec), header.frame_id = split_stamp(stamp), frame
 
 
 def planar(position: Message, orientation: Message) -> Pose:
@@ -46,13 +50,12 @@ def spatial(position: Message, orientation: Message) -> Mount | None:
     translation = np.array([position.x, position.y, position.z])
     if math.isnan(yaw_of(*quaternion)) or not (np.abs(translation) < 1e8).all():
         return None
-    return Mount(translation, Rotation.from_quat(quaternion).as_matrix())
+    return Mount(translation, matrix_of(quaternion))
 
 
 def set_spatial(position: Message, orientation: Message, mount: Mount) -> None:
     position.x, position.y, position.z = mount.translation.tolist()
-    quaternion = Rotation.from_matrix(mount.rotation).as_quat().tolist()
-    orientation.x, orientation.y, orientation.z, orientation.w = quaternion
+    orientation.x, orientation.y, orientation.z, orientation.w = quaternion_of(mount.rotation)
 
 
 def select(message: Message, path: str) -> list[Any]:

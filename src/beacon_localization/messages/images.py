@@ -1,11 +1,10 @@
 """Camera images as grey arrays, and CameraInfo as a lens."""
 
-import cv2
 import numpy as np
 
 from ..errors import InputError, unknown_name
 from ..estimation.gaussian import Array
-from ..perception.markers import Lens
+from ..perception.markers import Lens, opencv
 from ..settings import MAX_PIXELS
 from .fields import Message
 
@@ -22,6 +21,7 @@ OFF_CENTRE = 0.15
 
 def decode(data: Array, name: str) -> Array:
     """The bytes of a picture file, in grey."""
+    cv2 = opencv()
     try:
         grey = cv2.imdecode(data, cv2.IMREAD_GRAYSCALE)
     except cv2.error:  # It is empty, or its header claims too many pixels.

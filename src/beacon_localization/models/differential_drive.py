@@ -37,10 +37,8 @@ class DifferentialDrive(Model):
     angles = (2,)
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
-        east, north, yaw, scale, turn_scale, per_metre, per_second = unpack(x)
-        distance = self.shift.real
-        turn = turn_scale * self.turn + per_metre * distance + per_second * self.seconds
-        unscaled = turned(yaw + 0.5 * (turn - self.turn)) * self.shift
+        east, north, yaw, scale, *turning = unpack(x)
+        unscaled, turn = self.bent(yaw, *turning)
         move = unscaled * scale
         value, jacobian = np.empty((*x.shape[:-1], 3)), np.zeros((*x.shape[:-1], 3, 7))
         pose = entries(value)
@@ -50,10 +48,17 @@ class DifferentialDrive(Model):
         by[0, 2], by[1, 2] = -move.imag, move.real
         by[0, 3], by[1, 3] = unscaled.real, unscaled.imag
         bend = 0.5j * move
-        for state, slope in ((4, self.turn), (5, distance), (6, self.seconds)):
+        for state, slope in ((4, self.turn), (5, self.shift.real), (6, self.seconds)):
             bent = bend * slope
             by[0, state], by[1, state], by[2, state] = bent.real, bent.imag, slope
         return value, jacobian
+
+    def bent(
+        self, yaw: Values, turn_scale: Values, per_metre: Values, per_second: Values
+    ) -> tuple[Values, Values]:
+        """The shift from this heading, before it is scaled, and the true turn."""
+        turn = turn_scale * self.turn + per_metre * self.shift.real + per_second * self.seconds
+        return turned(yaw + 0.5 * (turn - self.turn)) * self.shift, turn
 
 
 def step_noise(heading: Values, rolled: Values, swung: Values, variances: Array) -> Array:
@@ -63,11 +68,17 @@ def step_noise(heading: Values, rolled: Values, swung: Values, variances: Array)
     turn, and turn from distance.
     """
     cos, sin = np.cos(heading), np.sin(heading)
-    along, anywhere, from_turn, from_distance = unpack(variances)
-    forward, shift = along * rolled, anywhere * (rolled + SCRUB_RADIUS * swung)
+    forward, shift, turn = step_variances(rolled, swung, unpack(variances))
     noise = np.zeros((*cos.shape, 3, 3))
     noise[..., 0, 0] = shift + forward * cos * cos
     noise[..., 1, 1] = shift + forward * sin * sin
     noise[..., 0, 1] = noise[..., 1, 0] = forward * cos * sin
-    noise[..., 2, 2] = from_turn * swung + from_distance * rolled
+    noise[..., 2, 2] = turn
     return noise
+
+
+def step_variances(rolled: Values, swung: Values, terms: Values) -> tuple[Values, Values, Values]:
+    """Forward, in any direction, and of the turn."""
+    along, anywhere, from_turn, from_distance = terms
+    shift = anywhere * (rolled + SCRUB_RADIUS * swung)
+    return along * rolled, shift, from_turn * swung + from_distance * rolled

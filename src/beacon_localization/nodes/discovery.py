@@ -8,6 +8,9 @@ from typing import Any
 from ..messages.fields import Message
 from .shell import Shell
 
+EAGER_SECONDS, SELDOM_SECONDS = 15.0, 2.5
+"""s. Drivers start within the first. After that, the graph is read only so often."""
+
 
 def message_type(name: str) -> Any:
     """The class of a type such as nav_msgs/msg/Odometry."""
@@ -26,13 +29,15 @@ class Discovery:
         """Where the node's own namespace has none, names that start with `elsewhere` are tried."""
         self._node, self._wanted, self._handle = node, wanted, handle
         self._prefix = node.get_namespace().rstrip("/") + "/"
-        self._elsewhere = elsewhere
+        self._elsewhere, self._looked = elsewhere, 0.0
         self.topics: list[str] = []
 
     def look(self, several: bool = False) -> None:
         """Unless `several`, one topic of each type is taken. A driver may offer two types."""
-        if self.topics and not several:
+        awake = self._node.awake()
+        if (self.topics and not several) or EAGER_SECONDS < awake < self._looked + SELDOM_SECONDS:
             return
+        self._looked = awake
         fitting = [
             (topic, kinds[0])
             for topic, kinds in sorted(self._node.get_topic_names_and_types())

@@ -1,6 +1,11 @@
-"""Hands a node its sensors' messages in their order of arrival, and skips a stale backlog."""
+"""Hands the nodes of a process their sensors' messages in order, and skips a stale backlog.
 
-from collections.abc import Callable
+Waking up costs several times the work on one message, since the processor's caches have gone cold.
+So messages whose answer nobody waits for are left to gather.
+"""
+
+import time
+from collections.abc import Callable, Collection
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -9,10 +14,14 @@ from ..messages.fields import Message
 STALE_SECONDS, KEPT_SECONDS = 1.0, 0.25
 """s. Where the messages that wait on a topic span more than the first, the computer cannot keep up,
 and only those of the last so many seconds are used."""
+DEPTH = 250
+"""Messages that may wait on a topic, which bounds lag and memory in a burst."""
+SAME_CLOCK = 0.5
+"""s. A sender whose messages seem to take longer has another clock."""
 
 
 class _Waiting(NamedTuple):
-    order: int
+    came: float
     sent: float
     message: Message
 
@@ -23,40 +32,63 @@ class Inbox:
     def __init__(self, starved: Callable[[], object]) -> None:
         self.handlers: dict[Any, Callable[[Message], object]] = {}
         """By subscription."""
+        self.waking: Collection[Any] | None = None
+        """The subscriptions that the executor watches, where not all. The rest wait for those."""
+        self.after: Callable[[], object] = lambda: None
+        """Called whenever all that waited has been handed out."""
+        self.came: float | None = None
+        """When the message that is being handled came, where it has waited."""
         self._starved = starved
+
+    def is_watched(self, subscription: Any) -> bool:
+        gathers = self.waking is not None and subscription not in self.waking
+        return not (gathers and subscription in self.handlers)
 
     def deliver(self, source: Any, first: Message) -> None:
         """This message of that subscription, and all others that wait."""
-        queues = {own: queue for own in self.handlers if (queue := _take_all(own))}
-        if not queues:
+        behind = _take_all(source)
+        if behind or self.waking is not None:
+            came, sent, _ = behind[0] if behind else (time.time(), 0.0, None)
+            self.collect({source: [_Waiting(came, sent, first), *behind]})
+        else:
             self.handlers[source](first)
-            return
-        behind = queues.setdefault(source, [])
-        behind.insert(0, _Waiting(0, behind[0].sent if behind else 0.0, first))
+            self.after()
+
+    def collect(self, taken: dict[Any, list[_Waiting]] | None = None) -> None:
+        queues = {own: (taken or {}).get(own) or _take_all(own) for own in self.handlers}
         if starved := any(_span(queue) > STALE_SECONDS for queue in queues.values()):
             self._starved()
         due = [
-            (waiting.order, self.handlers[own], waiting.message)
+            (waiting.came, self.handlers[own], waiting.message)
             for own, queue in queues.items()
             for waiting in queue
             if not starved or queue[-1].sent - waiting.sent < KEPT_SECONDS
         ]
-        for _, handle, message in sorted(due, key=lambda entry: entry[0]):
+        for self.came, handle, message in sorted(due, key=lambda entry: entry[0]):
             handle(message)
+        self.came = None
+        self.after()
 
 
 def _take_all(subscription: Any) -> list[_Waiting]:
     queue: list[_Waiting] = []
-    while len(queue) < subscription.qos_profile.depth and (
-        taken := subscription.handle.take_message(subscription.msg_type, subscription.raw)
-    ):
+    take, kind, raw = subscription.handle.take_message, subscription.msg_type, subscription.raw
+    while (taken := take(kind, raw)) is not None:
         message, info = taken
-        sent = info["source_timestamp"]  # Not every middleware notes when it came.
-        queue.append(_Waiting(info["received_timestamp"] or sent, sent * 1e-9, message))
+        # Some middlewares note no arrival, or the time of taking in its place.
+        sent, came = (
+            info["source_timestamp"] * 1e-9,
+            info["received_timestamp"] * 1e-9 or time.time(),
+        )
+        queue.append(_Waiting(sent if 0.0 <= came - sent < SAME_CLOCK else came, sent, message))
+        if len(queue) == DEPTH:
+            break
     return queue
 
 
 def _span(queue: list[_Waiting]) -> float:
     """Without the longest gap, which may lie between the clocks of two senders."""
+    if len(queue) < 3 or abs(queue[-1].sent - queue[0].sent) < STALE_SECONDS:
+        return 0.0
     gaps = [later - earlier for earlier, later in pairwise(sorted(own.sent for own in queue))]
-    return sum(gaps) - max(gaps, default=0.0)
+    return sum(gaps) - max(gaps)

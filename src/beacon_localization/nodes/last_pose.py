@@ -19,7 +19,7 @@ from ..site import Site
 COVARIANCE = np.diag([0.1**2, 0.1**2, RVIZ_COVARIANCE[2, 2]])
 """m² and rad². A robot that is switched off gets nudged and turned a little."""
 MOVED = 0.05
-"""m or rad. A parked robot writes nothing."""
+"""m or rad. A robot that moves less in a second stands."""
 KEYS = ("stamp", *Pose._fields)
 
 
@@ -29,7 +29,8 @@ class LastPose:
     def __init__(self, stage: LocalizationStage, namespace: str) -> None:
         self._stage, self._namespace = stage, namespace
         self._site: Site | None = None
-        self._file, self._saved = Path(), Pose(math.inf)
+        self._file = Path()
+        self._saved = self._before = Pose(math.inf)
         self.pending = not stage.settings.initial_pose
         """Whether the hint is yet to be given."""
 
@@ -44,10 +45,12 @@ class LastPose:
             if stamp <= estimate.stamp:  # Or else it is from another simulation, or a bag.
                 self._stage.localizer.hint(PoseHint(Pose(*pose), COVARIANCE))
 
-    def save(self) -> None:
-        """Without waiting for the disk: a lost hint costs less than a late pose."""
-        latest = self._stage.latest
-        if latest and latest.localized and math.dist(latest.pose, self._saved) > MOVED:
+    def save(self, leaving: bool) -> None:
+        """Once the robot stands, and without waiting for the disk, which would hold up poses."""
+        if not ((latest := self._stage.latest) and latest.localized):
+            return
+        standing, self._before = math.dist(latest.pose, self._before) < MOVED, latest.pose
+        if (standing or leaving) and math.dist(latest.pose, self._saved) > MOVED:
             self._saved, values = latest.pose, map(float, (latest.stamp, *latest.pose))
             with naming(path := self._path()):
                 path.parent.mkdir(parents=True, exist_ok=True)

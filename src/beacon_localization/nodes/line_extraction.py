@@ -3,17 +3,18 @@
 from typing import Any
 
 from nav_msgs.msg import Odometry
-from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import LaserScan, PointCloud2, PointField
 from visualization_msgs.msg import MarkerArray
 
 from ..files.calibration_file import stored_calibration
 from ..messages.clouds import write_lines
-from ..messages.fields import Message
-from ..pipeline.lines import LineStage
+from ..messages.fields import Message, frame_of, set_header, stamp_of
+from ..messages.wire import read_odometry
+from ..pipeline.lines import LineStage, ScanLines
 from ..settings import LineSettings
 from . import rviz
 from .mounts import follow_static_transforms
+from .outlet import Outlet
 from .shell import NEWEST, Shell, spin
 
 
@@ -24,29 +25,32 @@ class LineExtractionNode(Shell[LineSettings]):
             self.settings,
             follow_static_transforms(self),
             stored_calibration(self.settings.calibration),
-            lambda data: deserialize_message(data, Odometry),
         )
-        self._lines = self.create_publisher(PointCloud2, "lines", 10)
+        self.outlet = Outlet(self.create_publisher(PointCloud2, "lines", 10), self._write)
         self._drawing = self.create_publisher(MarkerArray, "lines/markers", 1)
-        self._cloud = PointCloud2()
+        self._cloud, self._count = PointCloud2(), 0
         self.listen(LaserScan, self.settings.scan_topic, self._extract, NEWEST)
         self.listen(
             Odometry,
             self.settings.odom_topic,
             lambda m: stage.add_odometry(m, self.now()),
-            raw=True,
+            read=read_odometry,
         )
 
     def every_second(self) -> None:
-        self.report("", self.silence(self.settings.scan_topic), {"segments": self._cloud.width})
+        self.report("", self.silence(self.settings.scan_topic), {"segments": self._count})
 
     def _extract(self, scan: Message) -> None:
         segments = self._stage.extract(scan, self.now())
-        self._cloud.header = scan.header
-        write_lines(self._cloud, PointField, segments)
-        self._lines.publish(self._cloud)
+        self._count = len(segments.ends)
+        self.outlet.send(ScanLines(stamp_of(scan), frame_of(scan), segments))
         if self._drawing.get_subscription_count():
             self._drawing.publish(rviz.segments(scan.header, segments.ends))
+
+    def _write(self, lines: ScanLines) -> Message:
+        set_header(self._cloud, lines.stamp, lines.frame)
+        write_lines(self._cloud, PointField, lines.segments)
+        return self._cloud
 
 
 def main() -> None:

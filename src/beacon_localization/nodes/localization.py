@@ -18,6 +18,7 @@ from ..files.site_file import read_place
 from ..grid import NO_MAP
 from ..localizer.estimate import Estimate, Status, position_sigma
 from ..messages.fields import Message
+from ..messages.wire import READERS
 from ..pipeline.inputs import Input, inputs_for
 from ..pipeline.localization import LocalizationStage
 from ..settings import LocalizationSettings
@@ -32,6 +33,8 @@ from .services import offer
 from .shell import COMMAND, LATCHED, SENSOR, SILENT_SECONDS, Shell, spin
 
 QOS = {"sensor": SENSOR, "command": COMMAND, "latched": LATCHED}
+GATHER_SECONDS = 0.2
+"""s. The longest that a message waits: AMCL, too, renews map → odom at a slow lidar's rate."""
 
 
 class LocalizationNode(Shell[LocalizationSettings]):
@@ -54,6 +57,11 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._noticed: dict[str, str] = {}
         self._searches: dict[str, Discovery] = {}
         self._subscribe()
+        if self._broadcaster:
+            self.inbox.after = self._broadcaster.send
+        self.repeat(
+            min(max(settings.transform_tolerance / 2.5, 0.05), GATHER_SECONDS), self._gather
+        )
         offer(self, "~/reset", self._reset)
         offer(self, "~/save_calibration", self._save)
 
@@ -69,6 +77,10 @@ class LocalizationNode(Shell[LocalizationSettings]):
     @property
     def inputs(self) -> list[Input]:
         return inputs_for(self._stage.site, self.settings)
+
+    def take(self, row: Input, made: Any) -> None:
+        """What a front end in this process has made, in place of its message."""
+        self.hear(row.topic, partial(self._add, row), made)
 
     def every_second(self) -> None:
         stage, latest = self._stage, self._stage.latest
@@ -122,17 +134,33 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._remember()
 
     def destroy_node(self) -> None:
-        self._remember()
+        self._remember(leaving=True)
         self._outputs.close()
         super().destroy_node()
+
+    def _gather(self) -> None:
+        """Take what has gathered, and choose what is to wake the node until the next time."""
+        inbox, latest, waking = self.inbox, self._stage.latest, None
+        if inbox.waking is not None:
+            inbox.collect()
+        rolling = latest and latest.odometry and self.awake() - self._published < GATHER_SECONDS
+        # Simulated time may pass at any rate.
+        if latest and latest.localized and rolling and not self.simulated:
+            awaited = self._outputs.is_awaited or (
+                self._broadcaster and self._broadcaster.carries_base
+            )
+            waking = [*self._alternatives["wheels"].values()] if awaited else []
+        if waking != inbox.waking and self.executor:
+            inbox.waking = waking
+            self.executor.wake()
 
     def _subscribe(self) -> None:
         stage = self._stage
         for row in self.inputs:
             topics, receive = row.topics_of(self.settings), partial(self._receive, row)
             if isinstance(row.message, str):
-                kind = message_type(row.message)
-                own = [self.listen(kind, topic, receive, QOS[row.delivery]) for topic in topics]
+                kind, read = message_type(row.message), READERS.get(row.message)
+                own = [self.listen(kind, k, receive, QOS[row.delivery], read) for k in topics]
                 if row.missing and topics:
                     self._alternatives.setdefault(row.name, {})[topics[0]] = own[0]
             if row.further or not isinstance(row.message, str):
@@ -155,8 +183,11 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._receive(row, message)
 
     def _receive(self, row: Input, message: Message) -> None:
+        self._add(row, row.read(message))
+
+    def _add(self, row: Input, made: Any) -> None:
         stage = self._stage
-        self._publish(row.add(stage, row.read(message), self.now()))
+        self._publish(row.add(stage, made, self.now()))
         if dock := stage.dock:
             stage.dock = None
             self._outputs.dock(dock._replace(stamp=dock.stamp or self.now()))
@@ -174,10 +205,10 @@ class LocalizationNode(Shell[LocalizationSettings]):
         if self._stage.latest is None:
             self._outputs.localized(False)
 
-    def _remember(self) -> None:
+    def _remember(self, leaving: bool = False) -> None:
         try:
             if self._last_pose:
-                self._last_pose.save()
+                self._last_pose.save(leaving)
         except InputError as error:
             self._last_pose = None
             self.complain(f"the pose cannot be remembered: {error}")

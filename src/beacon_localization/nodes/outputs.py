@@ -34,6 +34,13 @@ class Outputs:
         self._localized: bool | None = None
         self.localized(False)
 
+    @property
+    def is_awaited(self) -> bool:
+        """Whether anyone takes each pose."""
+        return any(
+            own.get_subscription_count() for own in (self._poses, self._odometries, self._docks)
+        )
+
     def localized(self, flag: bool) -> None:
         if flag != self._localized:
             self._localized = flag
@@ -45,13 +52,15 @@ class Outputs:
         self._flags.wait_for_all_acked(Duration(seconds=FAREWELL_SECONDS))
 
     def estimate(self, estimate: Estimate) -> None:
-        message, pose = self._pose, self._pose.pose.pose
-        set_header(message, estimate.stamp, self._frame)
-        set_planar(pose.position, pose.orientation, estimate.pose)
-        message.pose.covariance = spatial_covariance(estimate.covariance)
-        self._poses.publish(message)
+        with_twist = self._odometries.get_subscription_count()
+        if with_twist or self._poses.get_subscription_count():
+            message, pose = self._pose, self._pose.pose.pose
+            set_header(message, estimate.stamp, self._frame)
+            set_planar(pose.position, pose.orientation, estimate.pose)
+            message.pose.covariance = spatial_covariance(estimate.covariance)
+            self._poses.publish(message)
         self.localized(estimate.localized)
-        if self._odometries.get_subscription_count():
+        if with_twist:
             self._publish_odometry()
 
     def dock(self, seen: DockSighting) -> None:

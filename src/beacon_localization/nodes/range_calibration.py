@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +15,14 @@ from ..calibration.range_table import fit_table
 from ..errors import InputError
 from ..files.calibration_file import calibration_text, stored_calibration, write_calibration
 from ..messages.fields import Message, set_header
+from ..messages.radios import PRESETS, RawRange
+from ..messages.wire import read_range
 from ..pipeline.ranges import RangeStage
 from ..record import Calibration, Corrector
 from ..settings import RangeSettings
 from ..site import IdMatcher
 from .discovery import Discovery
+from .outlet import Outlet
 from .services import offer
 from .shell import LATCHED, Shell, spin
 
@@ -31,7 +35,7 @@ class RangeCalibrationNode(Shell[RangeSettings]):
     def __init__(self, **options: Any) -> None:
         super().__init__(RangeSettings, ("known_distance", "known_beacon"), **options)
         self._stage = RangeStage(self.settings, stored_calibration(self.settings.calibration))
-        self._corrected = self.create_publisher(Range, "ranges/corrected", 100)
+        self.outlet = Outlet(self.create_publisher(Range, "ranges/corrected", 100), self._write)
         self._message = Range(max_range=math.inf)
         self._record = self.create_publisher(String, "calibration", LATCHED)
         self._publish_record()
@@ -41,11 +45,7 @@ class RangeCalibrationNode(Shell[RangeSettings]):
         driver = self._stage.driver
         self._discovery = Discovery(self, driver.publishes, self._receive, driver.elsewhere)
         # A plain topic can be subscribed to before it exists, and remapped.
-        if (self.settings.driver, self.settings.range_field, self.settings.id_field) == (
-            "range",
-            "",
-            "",
-        ):
+        if replace(driver, range_topic="ranges", range_unit="m") == PRESETS["range"]:
             self._listen_to_plain_ranges(driver.range_topic)
         offer(self, "~/collect", self._collect)
         offer(self, "~/fit", self._fit)
@@ -59,21 +59,23 @@ class RangeCalibrationNode(Shell[RangeSettings]):
 
     def _listen_to_plain_ranges(self, topic: str) -> None:
         if "{" not in topic and "*" not in topic:
-            self.listen(Range, topic, lambda message: self._receive(topic, message))
+            self.listen(Range, topic, partial(self._receive, topic), read=read_range)
             self._discovery.topics.append(topic)
 
     def _receive(self, topic: str, message: Message) -> None:
-        arrival, out = self.now(), self._message
+        arrival = self.now()
         for raw in self._stage.read(message, topic, arrival):
             if time.monotonic() < self._collect_until:
                 self._sample(raw.beacon, raw.distance)
-            corrected = self._stage.correct(raw, arrival)
-            set_header(out, corrected.stamp, corrected.beacon)
-            out.range = corrected.distance if abs(corrected.distance) < FLOAT32_MAX else math.nan
-            if hasattr(out, "variance"):  # Humble's has none.
-                out.variance = min(corrected.variance, FLOAT32_MAX)
-            self._corrected.publish(out)
+            self.outlet.send(self._stage.correct(raw, arrival))
             self._count += 1
+
+    def _write(self, corrected: RawRange) -> Message:
+        set_header(out := self._message, corrected.stamp, corrected.beacon)
+        out.range = corrected.distance if abs(corrected.distance) < FLOAT32_MAX else math.nan
+        if hasattr(out, "variance"):  # Humble's has none.
+            out.variance = min(corrected.variance, FLOAT32_MAX)
+        return out
 
     def _sample(self, beacon: str, distance: float) -> None:
         wanted = self._station.known_beacon

@@ -22,12 +22,12 @@ from ..files.parameter_file import EVERY_NAME, belongs_to_ros
 from ..interrupts import SIGNALS, on_interrupt
 from ..messages.fields import Message
 from ..settings import Settings
-from .inbox import Inbox
+from .inbox import DEPTH, Inbox
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 
-# Best effort matches every publisher. The depth bounds lag and memory in a burst.
-SENSOR = QoSProfile(depth=100, reliability=ReliabilityPolicy.BEST_EFFORT)
+# Best effort matches every publisher.
+SENSOR = QoSProfile(depth=DEPTH, reliability=ReliabilityPolicy.BEST_EFFORT)
 NEWEST = QoSProfile(depth=2, reliability=ReliabilityPolicy.BEST_EFFORT)
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 COMMAND = QoSProfile(depth=1)
@@ -41,27 +41,46 @@ STARVED = "this computer is too busy to keep up, so old messages are skipped"
 
 
 class Shell(Node, Generic[SettingsT]):
-    """`adjustable` names the parameters that may change while the node runs."""
+    """`adjustable` names the parameters that may change while the node runs.
+
+    `inbox` is that of another node in this process.
+    """
 
     def __init__(
-        self, kind: type[SettingsT], adjustable: Sequence[str] = (), **options: Any
+        self,
+        kind: type[SettingsT],
+        adjustable: Sequence[str] = (),
+        inbox: Inbox | None = None,
+        **options: Any,
     ) -> None:
+        self.inbox = inbox or Inbox(lambda: self.complain(STARVED))
         super().__init__(kind.node, **options)
         self.settings = self._declare(kind, adjustable, self.inherit(options))
+        self.simulated = self.get_parameter("use_sim_time").value
         self._heard: dict[str, float] = {}
         self._ticked, self._awake = time.monotonic(), 0.0
         self._complaints: dict[str, float] = {}
-        self._inbox = Inbox(lambda: self.complain(STARVED))
         self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
-        # Steady time, so that a simulator's silent clock is reported too.
-        self.create_timer(TICK_SECONDS, self._tick, clock=Clock(clock_type=ClockType.STEADY_TIME))
+        self.repeat(TICK_SECONDS, self._tick)
+
+    def repeat(self, seconds: float, action: Callable[[], None]) -> None:
+        """In steady time, so that a simulator's silent clock is reported too."""
+        self.create_timer(seconds, action, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
     def inherit(self, options: dict[str, Any]) -> dict[str, Any]:
         """Values for the parameters that are not given. `options` are those of the node."""
         return {}
 
     def now(self) -> float:
-        return self.get_clock().now().nanoseconds * 1e-9
+        """In a handler, when its message came."""
+        if self.simulated:
+            return self.get_clock().now().nanoseconds * 1e-9
+        return self.inbox.came or time.time()
+
+    @property
+    def subscriptions(self) -> Iterator[Any]:
+        """Executors ask for these."""
+        return filter(self.inbox.is_watched, super().subscriptions)
 
     def awake(self) -> float:
         """Seconds that the node has run. Its own stalls are left out: it could not hear in them."""
@@ -73,30 +92,32 @@ class Shell(Node, Generic[SettingsT]):
         topic: str,
         handle: Callable[[Message], object],
         qos: QoSProfile = SENSOR,
-        raw: bool = False,
+        read: Callable[[bytes], Message] | None = None,
     ) -> Any:
-        """Subscribe. A message that cannot be used is complained of, and the node goes on.
-
-        With `raw` it comes as bytes, which is far cheaper where few are needed.
-        """
+        """Subscribe. `read` makes each message from its bytes, in place of rclpy."""
 
         def receive(message: Message) -> None:
-            self._heard[topic] = self.awake()
-            try:
-                handle(message)
-            except InputError as error:
-                self.complain(f"{topic}: {error}")
+            self.hear(topic, handle, read(message) if read else message)
 
+        raw = read is not None
         if qos is not SENSOR:
             return self.create_subscription(kind, topic, receive, qos, raw=raw)
         subscription: Any = self.create_subscription(
-            kind, topic, lambda message: self._inbox.deliver(subscription, message), qos, raw=raw
+            kind, topic, lambda message: self.inbox.deliver(subscription, message), qos, raw=raw
         )
-        self._inbox.handlers[subscription] = receive
+        self.inbox.handlers[subscription] = receive
         return subscription
 
+    def hear(self, topic: str, handle: Callable[[Message], object], message: Message) -> None:
+        """A message that cannot be used is complained of, and the node goes on."""
+        self._heard[topic] = self.awake()
+        try:
+            handle(message)
+        except InputError as error:
+            self.complain(f"{topic}: {error}")
+
     def destroy_subscription(self, subscription: Any) -> bool:
-        self._inbox.handlers.pop(subscription, None)
+        self.inbox.handlers.pop(subscription, None)
         return super().destroy_subscription(subscription)
 
     def complain(self, text: str) -> None:
@@ -122,6 +143,8 @@ class Shell(Node, Generic[SettingsT]):
     def report(
         self, summary: str, faults: list[str], values: dict[str, object], failed: bool = False
     ) -> None:
+        if not self._diagnostics.get_subscription_count():
+            return
         now = self.awake()
         faults = faults + [
             text for text, at in self._complaints.items() if now - at < SILENT_SECONDS
@@ -146,6 +169,7 @@ class Shell(Node, Generic[SettingsT]):
 
     def _tick(self) -> None:
         self._awake, self._ticked = self.awake(), time.monotonic()
+        self.simulated = self.get_parameter("use_sim_time").value
         self.every_second()
 
     def _declare(
@@ -204,7 +228,7 @@ def spin_all(making: Iterator[Node]) -> None:
         executor.add_node(node)
     try:
         while not stop:
-            executor.spin_once(timeout_sec=0.2)
+            executor.spin_once(timeout_sec=0.5)
     finally:
         for number in SIGNALS:  # Python drops its handlers as it exits, and keeps this.
             signal.signal(number, signal.SIG_IGN)

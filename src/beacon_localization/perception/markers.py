@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-import cv2
 import numpy as np
 
 from ..errors import InputError, unknown_name
@@ -15,7 +14,13 @@ CORNER_PIXELS = 0.4
 HEAD_ON = math.radians(20)
 """Nearer than this to head-on, a marker's tilt can flip, and none is reported."""
 UNIT_CORNERS = np.array([[-0.5, 0.5, 0], [0.5, 0.5, 0], [0.5, -0.5, 0], [-0.5, -0.5, 0]])
-aruco: Any = cv2.aruco
+
+
+def opencv() -> Any:
+    """Loaded on first use, since it takes 20 MB that a robot with no camera can spare."""
+    import cv2
+
+    return cv2
 
 
 class Lens(NamedTuple):
@@ -39,6 +44,7 @@ class Detection(NamedTuple):
 
 
 def dictionary(name: str) -> Any:
+    aruco = opencv().aruco
     known = {key[5:].lower(): getattr(aruco, key) for key in dir(aruco) if key.startswith("DICT_")}
     key = name.lower().removeprefix("dict_")
     if key not in known:
@@ -53,13 +59,14 @@ def pattern(family: str, marker: int) -> Array:
         raise InputError(
             f"{family} has no marker {marker}; its ids end at {len(codes.bytesList) - 1}"
         )
+    aruco = opencv().aruco
     draw = getattr(aruco, "generateImageMarker", None) or aruco.drawMarker
     return draw(codes, marker, codes.markerSize + 2) > 127
 
 
 class CornerFinder:
     def __init__(self, family: str) -> None:
-        codes = dictionary(family)
+        codes, aruco = dictionary(family), opencv().aruco
         modern = hasattr(aruco, "ArucoDetector")  # OpenCV 4.7 and later
         options = aruco.DetectorParameters() if modern else aruco.DetectorParameters_create()
         options.cornerRefinementMethod = aruco.CORNER_REFINE_SUBPIX
@@ -81,7 +88,7 @@ def locate(marker: int, corners: Array, size: float, lens: Lens) -> Detection | 
     """The marker in the optical frame: x right, y down, z ahead."""
     if corners.shape != (4, 2) or not (np.abs(corners) < 1e5).all():
         return None
-    pixels = corners.astype(float).reshape(4, 1, 2)
+    pixels, cv2 = corners.astype(float).reshape(4, 1, 2), opencv()
     undistort: Any = cv2.fisheye.undistortPoints if lens.fisheye else cv2.undistortPoints
     rays = undistort(pixels, lens.matrix, lens.distortion).reshape(4, 2)
     focal = lens.matrix[0, 0]

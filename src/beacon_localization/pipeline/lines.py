@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -58,20 +57,11 @@ def add_lines(stage: LocalizationStage, lines: ScanLines, arrival: float) -> lis
 
 
 class LineStage(FrontEnd):
-    """`decode` turns what `add_odometry` was given into a message, for the few that are needed."""
-
     node, file = LineSettings.node, "calibration"
 
-    def __init__(
-        self,
-        settings: LineSettings,
-        frames: FrameTree,
-        calibration: Calibration,
-        decode: Callable[[Any], Message] = lambda message: message,
-    ) -> None:
+    def __init__(self, settings: LineSettings, frames: FrameTree, calibration: Calibration) -> None:
         self._settings, self._frames = settings, frames
-        self._recent: deque[tuple[float, Any]] = deque(maxlen=12)
-        self._decode = decode
+        self._recent: deque[tuple[float, Message]] = deque(maxlen=12)
         stored = calibration.sensors.get("scanner", {}).get("sweep", Known(0.0, 0.0)).value
         self._sweeps: dict[str, SweepEstimator] = defaultdict(lambda: SweepEstimator(stored))
 
@@ -93,7 +83,7 @@ class LineStage(FrontEnd):
             Source(odometry, lambda m, _, t: self.add_odometry(m, t), "de-skewing"),
         ]
 
-    def add_odometry(self, message: Any, arrival: float) -> None:
+    def add_odometry(self, message: Message, arrival: float) -> None:
         if not self._recent or abs(arrival - self._recent[-1][0]) > 0.03:
             self._recent.append((arrival, message))
 
@@ -109,7 +99,7 @@ class LineStage(FrontEnd):
         if len(self._recent) < 2 or abs(arrival - self._recent[-1][0]) > MAX_SILENCE:
             return None
         count = sum(heard > arrival - period for heard, _ in self._recent) + 1
-        messages = [self._decode(message) for _, message in list(self._recent)[-max(count, 2) :]]
+        messages = [message for _, message in list(self._recent)[-max(count, 2) :]]
         mount = self._frames.mount(frame, messages[-1].child_frame_id.lstrip("/"))
         if mount is None:
             return None

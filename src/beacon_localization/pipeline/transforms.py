@@ -40,6 +40,10 @@ class TransformChain:
         """A message that names none of these frames says nothing of the base."""
         return {self._top, self._stage.odom_frame, *(own.parent for own in self._moving.values())}
 
+    @property
+    def has_theirs(self) -> bool:
+        return bool(self._theirs)
+
     def hear(self, message: Message) -> list[Transform]:
         """Take another node's message from /tf."""
         stage, newest = self._stage, None

@@ -1,5 +1,5 @@
 """The simulated world. Only this layer ever sees the truth."""
 
-from ..interrupts import guard_module_run
+from ..programs import guard_module_run
 
 guard_module_run()

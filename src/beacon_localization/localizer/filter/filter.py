@@ -13,7 +13,7 @@ from ...estimation.model import Measurement
 from ...geometry import Pose, is_near
 from ...models.viewpoint import Viewpoint
 from ..motion.history import OdometryHistory
-from ..motion.model import MotionModel
+from ..motion.model import MotionModel, Reckoning
 from ..motion.odometry import Step
 from .bank import Bank, Hypothesis
 from .blocks import Block
@@ -57,6 +57,8 @@ class Filter:
         self.started = self.lost = False
         self.now = self.last_used = self.slipped = -math.inf
         """The stamps of the last step, and of those at the last sound reading and the last slip."""
+        self.pending: Step | None = None
+        """The motion that the state has yet to make."""
         self.travel = self.rolled = 0.0
         """How far the robot has moved, and how far its wheels say."""
         self.log_likelihood, self.fused = 0.0, 0
@@ -74,19 +76,29 @@ class Filter:
         self._memory = self._fade_at = memory
         self._rates: dict[SensorSpec, OutlierRates] = {}
 
-    def predict(self, step: Step) -> None:
+    def roll(self, step: Step) -> None:
+        """Take a step. Those of one source are joined, and move the state only at `predict`."""
+        if step.source != self._step.source or step.caught_up:
+            self.predict()
         self.now, self._step = step.stamp, step
         self.history.extend(step)
         if not self.started:
             return
         motion = self.motion[step.source]
-        if motion.needs_heading:
-            self.bank.split_headings()
         if motion.kinematics is not self._kinematics:
             self._change_kinematics(motion.kinematics)
         if step.caught_up:
             self._catch_up(step.caught_up)
-        if motion.stands_still(step):
+        if not motion.stands_still(step):
+            self.pending = self.pending.then(step) if self.pending else step
+
+    def predict(self) -> None:
+        """Bring the state up to `now`. All that reads or changes the pose does so first."""
+        step, self.pending = self.pending, None
+        motion = self.motion.get(self._step.source)
+        if self.started and motion and motion.needs_heading:
+            self.bank.split_headings()
+        if not (step and motion):
             return
         self._require(*motion.parameters)
         self.travel += motion.travel(step, self.bank)
@@ -96,6 +108,10 @@ class Filter:
             covariance = symmetric(covariance)
         self.state.belief = self._equations.predict(Gaussian(mean, covariance), transition)
         self._halted = self.state.belief.mean[0, POSE].tolist(), self.takeovers
+
+    def reckoning(self) -> Reckoning | None:
+        """For carrying the leader's pose over the steps that are pending."""
+        return self.motion[self._step.source].reckoning(self.bank)
 
     def update(self, reading: Reading) -> tuple[str, Array]:
         """Returns the leader's verdict, which is "used" or else why not, and its innovation."""

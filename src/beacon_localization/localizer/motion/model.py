@@ -1,7 +1,7 @@
 """What the filter and the smoother ask of a motion model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ...estimation.gaussian import Array
@@ -31,6 +31,10 @@ class Spans(NamedTuple):
     """At its end; NaN where there is none."""
 
 
+Reckoning = Callable[[Step], tuple[Pose, float, float]]
+"""Gives a step as it truly is, and the variances that it adds to x or y, and to the yaw."""
+
+
 class MotionModel(ABC, Shared):
     """Its states are the pose, `kinematics`, and then the blocks of `parameters`."""
 
@@ -50,6 +54,10 @@ class MotionModel(ABC, Shared):
 
     def stands_still(self, step: Step) -> bool:
         return False
+
+    def reckoning(self, bank: Bank) -> Reckoning | None:
+        """By what the leader knows now. With none, every step is predicted as it comes."""
+        return None
 
     @abstractmethod
     def travel(self, step: Step, bank: Bank) -> float:

@@ -1,5 +1,6 @@
 """The odometry as steps, freed of jumps."""
 
+import cmath
 import math
 from typing import NamedTuple
 
@@ -55,6 +56,12 @@ class Step(NamedTuple):
     @property
     def travel(self) -> float:
         return abs(self.shift) + SCRUB_RADIUS * abs(self.turn)
+
+    def then(self, later: "Step") -> "Step":
+        """Both as one."""
+        shift = self.shift + cmath.rect(1.0, self.turn) * later.shift
+        seconds, turn = self.seconds + later.seconds, self.turn + later.turn
+        return Step(later.stamp, seconds, shift, turn, later.source)
 
 
 class JumpFilter:

@@ -8,12 +8,12 @@ import numpy as np
 from ...estimation.gaussian import Array
 from ...estimation.model import Model, Transition
 from ...geometry import Pose
-from ...models.differential_drive import DifferentialDrive, step_noise
+from ...models.differential_drive import DifferentialDrive, step_noise, step_variances
 from ..filter.bank import Bank
 from ..filter.blocks import Finding, Parameter
 from ..filter.state import POSE
 from .history import VELOCITY_SECONDS, OdometryHistory
-from .model import MotionModel, Spans
+from .model import MotionModel, Reckoning, Spans
 from .odometry import Step
 
 WHEELS = {
@@ -68,6 +68,22 @@ class Rolling(MotionModel):
 
     def stands_still(self, step: Step) -> bool:
         return not step.travel
+
+    def reckoning(self, bank: Bank) -> Reckoning | None:
+        if bank.leader.stalled or any(name not in bank.state for name in self.parameters):
+            return None
+        scale, *turning = bank.state.belief.mean[0, bank.state.inputs(*self.parameters)].tolist()[
+            3:
+        ]
+        terms = bank.variances(TERMS)[0].tolist()
+
+        def reckon(step: Step) -> tuple[Pose, float, float]:
+            model = DifferentialDrive(step.shift, step.turn, step.moving_seconds)
+            shift, turn = model.bent(0.0, *turning)
+            forward, anywhere, turned = step_variances(abs(shift), abs(turn), terms)
+            return Pose(scale * shift.real, scale * shift.imag, turn), forward + anywhere, turned
+
+        return reckon
 
     def travel(self, step: Step, bank: Bank) -> float:
         return 0.0 if bank.leader.stalled else step.travel

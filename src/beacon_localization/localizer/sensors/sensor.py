@@ -103,9 +103,13 @@ class Sensor(ABC):
     def readings(self, event: Any, belief: Filter) -> Iterable[Reading]:
         """Each is fused before the next is asked for. Before the first fix, none is fused."""
 
-    def is_needed(self, reading: Reading, belief: Filter) -> bool:
-        """False for a reading that would cost more than it gives. The smoother still uses it."""
+    def is_needed(self, event: Any, belief: Filter) -> bool:
+        """Asked while all is well. False for an event that would cost more than it gives."""
         return True
+
+    def unfused(self, event: Any, belief: Filter) -> Iterable[Reading]:
+        """For the smoother: the readings of an event that is not needed."""
+        return ()
 
     def poses(self, belief: Filter) -> list[Gaussian]:
         """The poses that would explain the latest events: for the first fix, and when lost."""

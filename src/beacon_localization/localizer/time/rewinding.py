@@ -17,7 +17,7 @@ from .ordering import Cycle, EventQueue, Sensed, in_time
 
 CHECKPOINTS = 5
 """Enough to reach back past the latest event that is accepted, while a rewind is saved up for."""
-CALM_SPACING, SPACING = 2.0, 1.0
+CALM_SPACING, SPACING = 5.0, 1.0
 """s between checkpoints, before any disorder and after. On average there is also at most one
 rewind in SPACING, which bounds their cost."""
 SAVED_REWINDS = 3.0

@@ -46,7 +46,8 @@ def anchor_of(sensors: Collection[Sensor], blocks: Mapping[Hashable, Block]) -> 
     return next(filter(None, (sensor.anchor(blocks) for sensor in sensors)), Anchor())
 
 
-def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Array]:
+def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Array, Anchor]:
+    """With the lag and the shift by which it differs from the pose in the state."""
     bank, state, history, stamp = belief.bank, belief.state, belief.history, belief.now
     specs = [sensor.spec for sensor in sensors]
     clocks = {state[s.name].start: s for s in specs if s.true_clock and s.name in state}
@@ -57,7 +58,7 @@ def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Ar
         if anchor.lag_sigma and belief.coasting:  # With wheels, the state has this doubt in it.
             rates = Pose(yaw=start.yaw).then(belief.velocity()[0]) - np.array([0, 0, start.yaw])
             covariance = covariance + outer(anchor.lag_sigma * rates)
-        return anchored, covariance + anchor.variance(anchored - mean)
+        return anchored, covariance + anchor.variance(anchored - mean), anchor
     _, index = min((state.belief.covariance.item(0, k, k), k) for k in clocks)
     mean, covariance = bank.merged(np.array([0, 1, 2, index]))
     (x, y, yaw, offset), (*ties, variance) = mean.tolist(), covariance[3].tolist()
@@ -78,4 +79,5 @@ def on_true_clock(belief: Filter, sensors: Collection[Sensor]) -> tuple[Pose, Ar
     # Conditioned on the offset; then its doubt, and the doubt between the cases, are put back.
     between = chance * (1.0 - taken) ** 2 + (1.0 - chance) * taken**2
     weights, columns = (-variance, chance * variance, between), np.array(parts)
-    return Pose(*pose), covariance[:3, :3] + (columns * weights).dot(columns.T)
+    covariance = covariance[:3, :3] + (columns * weights).dot(columns.T)
+    return Pose(*pose), covariance, Anchor(taken * offset)

@@ -45,7 +45,7 @@ SNAPSHOT_SECONDS = 1.0
 """s. Ranges this new are shown, and make the trilateration estimator's fix."""
 CALM_FAULTS = 0.1
 """A link that agrees, with under this share of faults, needs no watching."""
-SPARE_GAIN, SPARE_SECONDS = 0.1, 0.25
+SPARE_GAIN, SPARE_SECONDS = 0.1, float(__import__("os").environ.get("SP", 0.75))
 """Where the position's variance is under this share of a range's, one in this many seconds does."""
 WILD_SHARE = 0.3
 """Of a link's recent readings. So many short or wild ones are not from a blocked path."""
@@ -130,8 +130,7 @@ class Beacons(Sensor):
         self.witness.add(sample)
         if len(self._antennas) > 1 and event.antenna in self._antennas:
             self._shape.add(sample)
-        antenna = self._antennas.get(event.antenna, 0)
-        self._newest = range_reading(event, beacon, self._calibration, antenna, between)
+        self._newest = self._reading(event, between)
         self._round_complete = self._latest.add(self._newest)
         self._first_heard = self._first_heard or event.stamp
 
@@ -154,16 +153,18 @@ class Beacons(Sensor):
     def set_map(self, grid: Grid) -> None:
         self._map, self._between = grid, {}
 
-    def is_needed(self, reading: Reading, belief: Filter) -> bool:
-        """Where another sensor holds the pose, a few ranges a second watch a sound beacon."""
-        link = belief.links.get(reading.link)
-        if not link or link.good_for < STEADY_READINGS:
+    def is_needed(self, event: Range, belief: Filter) -> bool:
+        """Where another sensor holds the pose, about a range a second watches a sound beacon."""
+        link = belief.links.get(name := (RADIO.name, event.beacon))
+        if not link or link.good_for < STEADY_READINGS or event.stamp - link.heard > SPARE_SECONDS:
             return True
         covariance = belief.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
-        watched = belief.lost or reading.link in belief.bank.doubted
-        calm = sum(link.faults) < CALM_FAULTS and not watched
-        return not (sharp and calm and abs(reading.stamp - link.heard) < SPARE_SECONDS)
+        return not (sharp and sum(link.faults) < CALM_FAULTS and name not in belief.bank.doubted)
+
+    def unfused(self, event: Range, belief: Filter) -> list[Reading]:
+        _, between = self._between.get(event.beacon, (0j, Obstacles()))
+        return [self._reading(event, between)]
 
     def poses(self, belief: Filter) -> list[Gaussian]:
         if belief.started or not self._newest:
@@ -243,6 +244,10 @@ class Beacons(Sensor):
             beacons[beacon] = RangeFit(own_scale, offset.value + own.value, scale.sigma, own.sigma)
         ranges = RangeFit(scale.value, offset.value, scale.sigma, offset.sigma)
         return replace(record, ranges=ranges, beacons=beacons)
+
+    def _reading(self, event: Range, between: Obstacles) -> Reading:
+        beacon, antenna = self._site.beacons[event.beacon], self._antennas.get(event.antenna, 0)
+        return range_reading(event, beacon, self._calibration, antenna, between)
 
     def _exposure(self, belief: Filter) -> float:
         """m. A second wrong beacon would hide in what has been learned of the scale and offset."""

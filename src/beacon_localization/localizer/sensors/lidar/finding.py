@@ -47,6 +47,10 @@ class Finder:
         self._search: tuple[Search, Returns, Scanner] | None = None
         self._matched_at = self._worked = self._next_search = self._next_narrowing = -math.inf
 
+    @property
+    def is_settled(self) -> bool:
+        return self.trust.confirmed and not (self.odd or self._search)
+
     def matched(self, missed: float, through: float, now: float) -> None:
         self.misfit = min(missed + through, NO_FIT)
         self.odd = 0 if self.trust.is_usual(missed, through) else self.odd + 1

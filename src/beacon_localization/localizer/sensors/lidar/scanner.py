@@ -27,7 +27,7 @@ class Scanner:
         self.sweep = SweepEstimator((stored or {}).get("sweep", Known(0.0, 0.0)).value)
         self.reached: Array | None = None
         """For each beam, its longest return so far."""
-        self.learned_at = 0.0
+        self.learned_at, self.matched_at = 0.0, -math.inf
         self._spec, self._travel, self._stamp = spec, -math.inf, -math.inf
 
     def mount(self, returns: Returns, belief: Filter) -> Pose:

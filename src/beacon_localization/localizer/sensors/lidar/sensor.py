@@ -20,6 +20,7 @@ from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
 from .matcher import Matcher
 from .matching import Match
+from .pace import is_due
 from .places import fit_odds, region_round
 from .readings import MOUNT, Returns, scan_reading
 from .scanner import Scanner
@@ -63,6 +64,12 @@ class Lidar(Sensor):
         self._finder = Finder(self.spec, Matcher(surface))
         self._finder.trust.restart(HINT_ODDS)
 
+    def is_needed(self, event: Any, belief: Filter) -> bool:
+        finder, scanner = self._finder, self._scanners.get(event.lidar)
+        if not (finder and finder.is_settled and scanner):
+            return True
+        return is_due(scanner.matched_at, finder.matcher.surface.sigma, belief)
+
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
@@ -82,6 +89,7 @@ class Lidar(Sensor):
             return
         scanner = self._scanners[returns.lidar]
         finder.prepare(returns, scanner, belief)
+        scanner.matched_at = belief.now
         own, found, through = self._match(returns, finder, belief)
         misfit, matches = np.minimum(found.missed + through, NO_FIT), np.cumsum(own) * own - own
         news, again = scanner.view(returns.stamp, belief.travel)

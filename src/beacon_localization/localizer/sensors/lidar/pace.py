@@ -1,0 +1,24 @@
+"""How often scans are matched: each one, unless the odometry carries the pose about as well."""
+
+import math
+import os
+
+from ...filter.filter import Filter
+from ...motion.odometry import Step
+
+MOST_DRIFT = float(os.environ.get("SM", 0.25))
+"""Return sigmas, by which the odometry may err between two matches. A radian counts as a metre."""
+LONGEST_REST, WIDEST_TURN = float(os.environ.get("LR", 0.55)), 0.2
+"""s and rad between matches: soon enough to notice a push, and to match one scan to the last."""
+WARY_SECONDS = float(os.environ.get("WS", 2))
+"""s after a slip, since one seldom comes alone."""
+
+
+def is_due(matched: float, sigma: float, belief: Filter) -> bool:
+    """`matched` is the filter's time at this lidar's last match."""
+    now, reckon = belief.now, belief.reckoning()
+    if not reckon or now - matched > LONGEST_REST or now - belief.slipped < WARY_SECONDS:
+        return True
+    x, y, yaw = belief.history.since(matched).inverse()
+    _, shifted, turned = reckon(Step(now, now - matched, complex(x, y), yaw))
+    return abs(yaw) > WIDEST_TURN or math.sqrt(shifted + turned) > MOST_DRIFT * sigma
