@@ -20,6 +20,8 @@ def _prepare(module: str) -> None:
     exit_on_interrupt(module)
     # Our matrices are small, and idle threads spin for longer than the work takes.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Loading a message type would load the generator too, 7 MB that ROS treats as optional.
+    sys.modules.setdefault("rosidl_generator_py.generate_py_impl", None)  # type: ignore[arg-type]
 
 
 def _run(module: str) -> None:

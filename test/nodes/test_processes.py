@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from itertools import pairwise
 from pathlib import Path
 
@@ -98,18 +99,15 @@ def test_a_burst_leaves_no_backlog(graph, site):
 
 
 def test_a_starved_node_skips_old_messages_and_says_so(graph, site):
-    robot, trip = Robot(graph), drive(50.0, lap)
-    with running("all_in_one", f"site:={site}") as process:
-        is_up(graph, "localization")
-        robot.play_in_step(between(trip, 0, 10))
-        answered = len(robot.poses)
-        process.send_signal(signal.SIGSTOP)
-        for event in between(trip, 10, 12):
-            robot.send(event)
-            graph.spin(0.05 * isinstance(event, Odometry))
-        process.send_signal(signal.SIGCONT)
-        graph.until(lambda: graph.said("too busy to keep up"))
-        robot.play_in_step(between(trip, 12, 14))
+    """In this process, so that DDS goes on receiving while the node gets no turn."""
+    robot, trip = Robot(graph, site), drive(50.0, lap)
+    robot.play(between(trip, 0, 10))
+    answered = len(robot.poses)
+    for event in between(trip, 10, 12):
+        robot.send(event)
+        time.sleep(0.05 * isinstance(event, Odometry))
+    graph.until(lambda: graph.said("too busy to keep up"))
+    robot.play(between(trip, 12, 14))
     assert sum(stamp_of(pose) <= EPOCH + 11 for pose in robot.poses[answered:]) <= 1
     assert not graph.said("stamps")
     assert robot.flags[-1].data

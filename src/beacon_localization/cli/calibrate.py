@@ -49,7 +49,6 @@ def calibrate(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Fit the radios to a tape-measure table, or every sensor to a drive."""
     check_outputs({out: CALIBRATION})
     if is_bag(source):
         playback = common.localize(

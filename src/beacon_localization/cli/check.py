@@ -51,7 +51,6 @@ def check(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Say what a bag holds, what does not match the site or the map, and what to change."""
     parameters = common.load_parameters(params, namespace)
     place = common.load_site(site, map_file, parameters)
     if place.map is NO_MAP and not bag:

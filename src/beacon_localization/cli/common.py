@@ -1,8 +1,5 @@
 """What the bag commands share: their options, and playing a bag with a progress bar."""
 
-import os
-import sys
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
@@ -23,7 +20,6 @@ from ..files.site_file import read_place, read_site
 from ..files.tracks import read_track
 from ..geometry import Pose
 from ..grid import NO_MAP
-from ..interrupts import exit_on_interrupt, on_interrupt, shell_status
 from ..messages.fixes import TYPES as FIX_TYPES
 from ..messages.fixes import read_fix
 from ..pipeline.playback import Playback
@@ -48,6 +44,7 @@ Truth = Annotated[
 ]
 ScoreFrom = Annotated[float, typer.Option(help="Seconds at the start that are not scored.")]
 SitePath = Annotated[Path | None, typer.Option("--site", help="The site file.")]
+SiteOut = Annotated[Path, typer.Option(help="The site file to write.")]
 MapPath = Annotated[Path | None, typer.Option("--map", help="A Nav2 map.yaml.")]
 InitialPose = Annotated[
     tuple[float, float, float] | None,
@@ -71,26 +68,6 @@ Unit = Annotated[
 Sensors = Annotated[
     str | None, typer.Option(help="Any of ranges,wheels,imu,markers,walls,map,fixes.")
 ]
-
-
-def run(app: Callable[[], object]) -> None:
-    """A wrong input ends in one message. An interrupt unwinds, so that nothing is left behind."""
-    statuses: list[int] = []
-
-    def unwind(number: int) -> None:
-        statuses.append(status := shell_status(number))
-        sys.unraisablehook = lambda _: os._exit(status)  # Raised in a finalizer, it would be lost.
-        sys.exit(status)
-
-    try:
-        on_interrupt(unwind)
-        app()
-    except (InputError, OSError) as error:
-        sys.exit(f"error: {error}")
-    finally:
-        exit_on_interrupt(__name__)
-        if statuses:  # On its way out, a library may have turned the exit into an error.
-            sys.exit(statuses[0])
 
 
 def load_parameters(

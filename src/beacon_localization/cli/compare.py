@@ -50,7 +50,6 @@ def compare(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Run every estimator on one recording, beside plain least squares and odometry alone."""
     names = (*ESTIMATORS, *BASELINES)
     files = {out / "summary.json": COMPARISON, out / "report.html": PAGE}
     files |= {out / f"{name}.csv": PATH_CSV for name in names}

@@ -34,7 +34,6 @@ def lines(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Fit straight segments to every laser scan: one row for each, in the scan's frame."""
     check_outputs({out: SEGMENTS}, [bag, params, calibration, *(msg or ())])
     parameters = common.load_parameters(params, namespace)
     stored = common.load_calibration(calibration, parameters) or Calibration()

@@ -41,7 +41,6 @@ def markers(
         str, typer.Option(help="The markers' family.")
     ] = MarkerSettings.dictionary,
 ) -> None:
-    """Make printable markers, each on the smallest paper that holds it."""
     typed = read_site(site).markers if site else {}
     sizes = {id_value(name) or 0: mark.size or size for name, mark in typed.items()}
     sizes = {number: sizes.get(number, size) for number in ids or sizes}

@@ -26,9 +26,7 @@ from ..pipeline.ranges import RangeStage
 from ..site import IdMatcher
 from . import common
 
-app = typer.Typer(
-    help="Tell blocked radio links from clear ones, as learned on your site.", no_args_is_help=True
-)
+app = typer.Typer(no_args_is_help=True)
 Column = Annotated[str, typer.Option(help="The table's name for this column.")]
 LABELS = {
     **dict.fromkeys(("1", "1.0", "1,0", "true", "yes", "nlos", "blocked"), True),

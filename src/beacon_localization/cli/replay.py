@@ -39,7 +39,6 @@ def replay(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Localize along a bag or a log as the nodes would, smooth the path, and write a report."""
     check_outputs(
         result_files(out), [bag, map_file, site, params, calibration, odometry, truth, *(msg or ())]
     )

@@ -22,6 +22,7 @@ from ..simulation import gazebo_run
 from ..simulation.scenario import Scenario
 from . import common
 from .replay import gather, print_summary, write_results
+from .running import run
 from .sim_folder import clear_folder
 
 SCORED_FROM = 15.0
@@ -123,4 +124,4 @@ def _print(summary: dict[str, Any], out: FilePath) -> None:
 if __name__ == "__main__":
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     app.command()(sim)
-    common.run(lambda: app(prog_name="./run sim"))
+    run(lambda: app(prog_name="./run sim"))

@@ -1,4 +1,4 @@
-"""beaconloc survey and beaconloc walls."""
+"""beaconloc survey."""
 
 import math
 from dataclasses import replace
@@ -17,21 +17,20 @@ from ..files.calibration_file import write_calibration
 from ..files.documents import naming
 from ..files.map_file import read_map
 from ..files.outputs import CALIBRATION, SITE, check_outputs
-from ..files.site_file import read_known, read_site, write_site
+from ..files.site_file import read_known, write_site
 from ..geometry import Pose, fit_rigid
 from ..perception.walls import walls_of
 from ..pipeline.playback import Playback
-from ..site import MAX_WALLS, IdMatcher, Landmark, Site
+from ..site import IdMatcher, Landmark, Site
 from . import common
 
 ROOM_AREA = 400.0
 """m². A smaller map's walls go into the site, so that the lidar serves with the site alone."""
-SiteOut = Annotated[Path, typer.Option(help="The site file to write.")]
 
 
 def survey(
     bag: common.BagPath,
-    out: SiteOut,
+    out: common.SiteOut,
     map_file: Annotated[
         Path | None,
         typer.Option("--map", help="A Nav2 map.yaml, in which the lidar places the drive."),
@@ -52,7 +51,6 @@ def survey(
     msg: common.Definitions = None,
     namespace: common.Namespace = None,
 ) -> None:
-    """Find the beacons, markers and walls from one drive, with the calibration."""
     calibration_out = out.parent / f"{out.stem}_calibration.yaml"
     check_outputs({out: SITE, calibration_out: CALIBRATION})
     parameters = common.load_parameters(params, namespace)
@@ -141,24 +139,3 @@ def _pinned(site: Site, given: Site) -> tuple[Pose, str]:
         f"that of the {len(pairs)} known positions, which the survey meets within "
         f"{misfit:.2f} m RMS",
     )
-
-
-def walls(
-    map_file: Annotated[Path, typer.Argument(metavar="MAP.yaml", help="A Nav2 map.")],
-    out: SiteOut,
-    site: Annotated[
-        Path | None, typer.Option(help="A site in the map's frame. By default, --out if it exists.")
-    ] = None,
-) -> None:
-    """Take a site's walls from a Nav2 map, and keep its beacons, markers and targets."""
-    check_outputs({out: SITE})
-    found = walls_of(read_map(map_file, unseen_is_unknown=True))
-    if not len(found):
-        raise InputError(f"{map_file}: there is no straight wall in it")
-    if len(found) > MAX_WALLS:
-        raise InputError(
-            f"{map_file}: it has {len(found)} walls, and a site holds {MAX_WALLS}. None is needed: "
-            "give the map itself, with --map or map:="
-        )
-    rest = read_site(site or out) if site or out.is_file() else Site()
-    print(f"{len(found)} walls; {write_site(out, replace(rest, walls=found))}")

@@ -201,7 +201,6 @@ def trials(
         Path | None, typer.Option(help="Also write the tables to this Markdown file.")
     ] = None,
 ) -> None:
-    """Run seeded trials on all cores. Brackets are 95% intervals over the seeds."""
     for kind, given, known in (("table", table, TABLES), ("layouts", layouts, FAMILIES)):
         for name in {*(given or ())} - {*known}:
             raise InputError(unknown_name(kind, name, known))

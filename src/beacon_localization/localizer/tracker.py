@@ -16,6 +16,7 @@ from .estimate_builder import EstimateBuilder
 from .filter.bank import Hypothesis
 from .filter.blocks import Block, named_values
 from .filter.filter import CALIBRATING_TRAVEL, Filter
+from .filter.links import STEADY_READINGS
 from .filter.reading import Reading
 from .integrity.audit import Audit, Verdict
 from .integrity.frozen import FrozenLinks
@@ -63,8 +64,9 @@ class Tracker:
         self._builder = EstimateBuilder(settings)
         self._reviewed, self._rolled = -math.inf, 0.0
         self._assessment: Assessment | None = None
-        self._news = False
-        """Whether anything has been fused since the last assessment."""
+        self._news = self._troubled = False
+        """Whether anything has been fused since the last assessment, and has been amiss since the
+        last audit."""
 
     @property
     def is_calm(self) -> bool:
@@ -155,6 +157,7 @@ class Tracker:
         self._reviewed, self._news = belief.now, False
         if winner := belief.elect():
             self._announce(before, winner)
+        self._troubled |= not self.is_calm or bool(winner and not winner.rough)
         if self.audit.is_due(belief.now):
             self._cross_check()
         if self.audit.verdict != self._obeyed:
@@ -163,6 +166,7 @@ class Tracker:
         if winner or assessment != self._assessment:
             self._builder.outdate()
         self._assessment = assessment
+        self._troubled |= any(own.bad_for >= STEADY_READINGS for own in belief.links.values())
         belief.set_lost(assessment.lost)
         return assessment
 
@@ -240,6 +244,7 @@ class Tracker:
         found = [own for s in self.sensors for own in self._frozen.testify(s.spec, belief.now)]
         drive, by_gyro = audit.window.drive(max(audit.moved_at, belief.slipped), pose) or (None, [])
         found += by_gyro + self._gyro.testify()
+        drive, self._troubled = drive and drive._replace(calm=not self._troubled), False
         for sensor in self.sensors:
             offset = belief.time_offset(sensor.spec)
             found += sensor.testify(drive, min(max(offset, -MOST_LAG), MOST_LAG))

@@ -64,14 +64,19 @@ def walls_of(grid: Grid) -> Array:
     reached = cv2.dilate(grid.free.astype(np.uint8), np.ones((3, 3), np.uint8)) & grid.occupied
     # The floor's outline says where the runs are; the occupied cells beside it give each line.
     outlines = cv2.findContours(grid.free.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
-    rows, columns = np.nonzero(reached)
-    surface, segments = columns + 1j * rows, []
+    segments = []
     for outline in outlines:
         corners = cv2.approxPolyDP(outline, 2.0, True)[:, 0] @ np.array([1.0, 1j])
         for start, end in zip(corners, np.roll(corners, -1), strict=True):
             length = abs(end - start)
             if length * grid.resolution < MIN_WALL / 2:
                 continue
+            left, top = (
+                max(int(min(k)) - 4, 0) for k in ((start.real, end.real), (start.imag, end.imag))
+            )
+            bottom, right = int(max(start.imag, end.imag)) + 5, int(max(start.real, end.real)) + 5
+            rows, columns = np.nonzero(reached[top:bottom, left:right])
+            surface = columns + left + 1j * (rows + top)
             local = (surface - start) / (end - start) * length
             own = surface[
                 (local.real > 0.5)

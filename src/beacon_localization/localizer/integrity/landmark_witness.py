@@ -45,6 +45,8 @@ class LandmarkWitness(Witness):
         self._spec, self._bounds = spec, (metres, share)
         self._samples: deque[Sample] = deque()
         self._tried, self._fitted = -math.inf, math.inf
+        self._asked, self._agreed = -math.inf, math.inf
+        """When it last fitted a window, and since when none has shown a fault."""
         self._found: list[Testimony] = []
         self._repeats = self._accusations = 0
         """How many audits in a row have found a repair, and a fault that none mends."""
@@ -60,10 +62,18 @@ class LandmarkWitness(Witness):
                 self._samples.popleft()
 
     def testify(self, drive: Drive, time_offset: float) -> list[Testimony]:
-        stream, whole = self._spec.stream, self._case(drive, time_offset)
-        self.case = whole
-        if whole is None:
+        """Fits are costly, so a whole window of agreement earns a rest while all stays calm."""
+        now = drive.stamps[-1]
+        if drive.calm and self._agreed + WINDOW_SECONDS < self._asked > now - CLEARED_SECONDS:
             return []
+        self.case, self._asked = self._case(drive, time_offset), now
+        found = self._judge(self.case, drive, time_offset) if self.case else []
+        sound = self.case and not any(own.cause for own in found)
+        self._agreed = min(self._agreed, now) if sound else math.inf
+        return found
+
+    def _judge(self, whole: Case, drive: Drive, time_offset: float) -> list[Testimony]:
+        stream = self._spec.stream
         fits = {source: whole.standing(source) for source in drive.turns}
         best = min(fits.values(), key=lambda own: own.spread)
         if best.spread < BAD or self._fitted == math.inf:

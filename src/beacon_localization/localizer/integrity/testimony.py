@@ -27,6 +27,8 @@ class Drive(NamedTuple):
     pose: Pose
     """The filter's, at the end, as a first guess."""
     wheel_separation: float
+    calm: bool = False
+    """Whether the filter has been sure, and no link has kept disagreeing, since the last audit."""
 
 
 class Testimony(NamedTuple):

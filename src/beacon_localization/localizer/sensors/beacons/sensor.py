@@ -45,7 +45,7 @@ SNAPSHOT_SECONDS = 1.0
 """s. Ranges this new are shown, and make the trilateration estimator's fix."""
 CALM_FAULTS = 0.1
 """A link that agrees, with under this share of faults, needs no watching."""
-SPARE_GAIN, SPARE_SECONDS = 0.1, float(__import__("os").environ.get("SP", 0.75))
+SPARE_GAIN, SPARE_SECONDS = 0.1, 0.75
 """Where the position's variance is under this share of a range's, one in this many seconds does."""
 WILD_SHARE = 0.3
 """Of a link's recent readings. So many short or wild ones are not from a blocked path."""

@@ -1,16 +1,15 @@
 """How often scans are matched: each one, unless the odometry carries the pose about as well."""
 
 import math
-import os
 
 from ...filter.filter import Filter
 from ...motion.odometry import Step
 
-MOST_DRIFT = float(os.environ.get("SM", 0.25))
+MOST_DRIFT = 0.25
 """Return sigmas, by which the odometry may err between two matches. A radian counts as a metre."""
-LONGEST_REST, WIDEST_TURN = float(os.environ.get("LR", 0.55)), 0.2
+LONGEST_REST, WIDEST_TURN = 0.55, 0.2
 """s and rad between matches: soon enough to notice a push, and to match one scan to the last."""
-WARY_SECONDS = float(os.environ.get("WS", 2))
+WARY_SECONDS = 2.0
 """s after a slip, since one seldom comes alone."""
 
 
