@@ -11,7 +11,7 @@ import numpy as np
 DECODE = """
 import sys, tracemalloc
 import beacon_localization.{program}
-import numpy as np
+import cv2, numpy as np
 from beacon_localization.errors import InputError
 from beacon_localization.messages.images import decode
 

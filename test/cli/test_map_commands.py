@@ -75,7 +75,9 @@ def replay(folder, bag, *options):
 def test_a_map_and_nothing_else(tmp_path, topics):
     summary = replay(tmp_path, record(tmp_path, topics), "--map", tmp_path / "map.yaml")
     assert summary["error"]["filtered"]["position_rmse"] < 0.02
-    assert summary["readings"]["scan"]["used"] > 145 * len(topics)
+    used, spared = (summary["readings"]["scan"][key] for key in ("used", "not needed"))
+    assert used + spared > 145 * len(topics)
+    assert 3 * used > spared + used
     assert "lines" not in summary["readings"]
     assert summary["scan_fit"] > 0.9
     assert "Scans and map" in (tmp_path / "out/report.html").read_text()

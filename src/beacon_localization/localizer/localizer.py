@@ -91,9 +91,11 @@ class Localizer:
                 step = tracker.predict(self._intake.with_gyro(step))
             for sensed in events:
                 tracker.update(sensed)
+            estimate = step and tracker.estimate(step)
             if step and step.stamp > self._reported:  # A rewind repeats steps.
                 self._reported = step.stamp
-                estimates += tracker.report(step)
+                tracker.write_down(step, estimate)
+                estimates += [estimate] if estimate else []
         return estimates
 
     def hint(self, hint: PoseHint) -> None:

@@ -185,25 +185,27 @@ class Tracker:
                 sensor.review(belief)
         belief.settle()
 
-    def report(self, step: Step) -> list[Estimate]:
-        belief, journal = self.filter, self._journal
-        estimate, slips, unchecked = None, belief.take_slips(), 0.0
-        if belief.started:
+    def estimate(self, step: Step) -> Estimate | None:
+        belief, builder = self.filter, self._builder
+        if not belief.started:
+            return None
+        if not builder.can_reckon:
+            belief.predict()
             judged = self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
-            if not self._builder.can_reckon:
-                belief.predict()
-                self._builder.summarize(belief, self.trusted, judged)
-            estimate, unchecked = self._builder.build(belief, step.odometry), judged.unchecked
+            builder.summarize(belief, self.trusted, judged)
+        return builder.build(belief, step.odometry)
+
+    def write_down(self, step: Step, estimate: Estimate | None) -> None:
+        belief, journal, slips = self.filter, self._journal, self.filter.take_slips()
         for _ in slips:
             self._log.count("wheels", "slipping")
         if journal is not None:
-            journal.add_step(
-                step, estimate, belief.bank.leader.stalled, belief.relocations, unchecked
-            )
+            unchecked = self._assessment.unchecked if self._assessment else 0.0
+            stalled = belief.bank.leader.stalled
+            journal.add_step(step, estimate, stalled, belief.relocations, unchecked)
             journal.slips += slips
             if belief.started and journal.wants_calibration(step.stamp):
                 journal.calibrations.append((step.stamp, self.learned()))
-        return [estimate] if estimate else []
 
     def learned(self, blocks: Mapping[Hashable, Block] | None = None) -> Calibration:
         """The stored calibration, with what the filter has learned, or else what `blocks` hold."""

@@ -241,7 +241,9 @@ def test_two_lidars_with_equal_stamps_are_both_used():
         office_drive(),
         events=[own for e in events for own in (halves(e) if isinstance(e, LaserScan) else [e])],
     )
-    assert run.count("scan", "used") > 1.9 * sum(isinstance(e, LaserScan) for e in events)
+    used, spared = run.count("scan", "used"), run.count("scan", "not needed")
+    assert used + spared > 1.9 * sum(isinstance(e, LaserScan) for e in events)
+    assert used > 1.8 * localize(office_drive()).count("scan", "used")
     assert never_wrong(run)
     assert sure(run, 15.0) == 1.0
     assert run.score(15.0).position_rmse < 0.02

@@ -147,8 +147,9 @@ class Finder:
         floor = max(against[best], 0.0) + NEGLIGIBLE
         room = max(MAX_RIVALS - (bank.log_odds > floor).sum(), 1)
         new = np.flatnonzero(~known.any(axis=1) & (against > floor))[:room]
-        # Other sensors that bear the leader out are to be heard on a new place first.
-        waiting = max(against[best] - NEGLIGIBLE + 1.0, 0.0) * belief.is_vouched_for(self._spec)
+        # Against a leader that is still borne out, one scan only makes a rival.
+        borne_out = trust.confirmed or belief.is_vouched_for(self._spec)
+        waiting = max(against[best] - NEGLIGIBLE + 1.0, 0.0) * borne_out
         if len(new):
             rival = bank.leader.of_landmarks()
             rival = rival._replace(relocated=True, expires=belief.now + RIVAL_SECONDS)

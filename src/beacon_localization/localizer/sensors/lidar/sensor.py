@@ -36,7 +36,7 @@ LEAST_SPREAD = 0.01**2 * np.eye(3)
 PLAINLY_THROUGH = 0.3
 """Of the misfit. More rays through walls than moved furniture explains count even while parked."""
 GOOD_FIT = 0.15
-"""Share of missed returns. With fewer, a sure robot need not follow the rays."""
+"""Share of missed returns. With fewer, a sure robot need not follow rays, nor match each scan."""
 USUAL_LAG, CLOCK_FAULT = 0.2, 0.3
 """s. Drivers stamp scans and odometry up to the first apart. From the second on, a clock is
 wrong."""
@@ -66,7 +66,7 @@ class Lidar(Sensor):
 
     def is_needed(self, event: Any, belief: Filter) -> bool:
         finder, scanner = self._finder, self._scanners.get(event.lidar)
-        if not (finder and finder.is_settled and scanner):
+        if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
         return is_due(scanner.matched_at, finder.matcher.surface.sigma, belief)
 
@@ -74,6 +74,7 @@ class Lidar(Sensor):
         returns = self.returns(event, self._scanner(event.lidar), belief)
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
         if self._returns and self._finder:
+            self.witness.place = belief.takeovers if self._finder.trust.confirmed else None
             step = belief.history.since(belief.now - PAIR_SECONDS[0])
             self.witness.add(
                 returns,

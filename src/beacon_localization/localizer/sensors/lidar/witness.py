@@ -2,6 +2,7 @@
 
 import cmath
 import math
+import statistics
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -69,6 +70,9 @@ class ScanWitness(Witness):
         """By the other input and the quantity: what the lidar says, over what that does."""
         self._agreed: set[str] = set()
         self._idle = False
+        self.place: int | None = None
+        """While the map bears the scans out, a number that changes if the robot is found anew."""
+        self._agreed_at: int | None = None
 
     def add(self, returns: Returns, fitting: bool, step: Pose) -> None:
         """`fitting`: the scans fit the map as usual. `step` is the odometry's, since the last
@@ -106,12 +110,33 @@ class ScanWitness(Witness):
             parts = np.array_split(
                 ratios, max(len(ratios) // PAIRS, 1) if quantity != "motion" else 1
             )
-            heard = [_judged(source, quantity, own, drive) for own in parts if len(own) >= PAIRS]
-            found += heard[-1:] if all(own.cause for own in heard) or not heard[-1].cause else []
+            medians = [_median(own) for own in parts if len(own) >= PAIRS]
+            heard = [_judged(source, quantity, own, drive) for own in medians]
+            if quantity == "motion" and heard:
+                idle = len(ratios) == IDLE_PAIRS and not ratios.any()
+                found.append(Testimony(source, "", quantity, distance_cause(math.inf) * idle))
+            elif heard and (all(own.cause for own in heard) or not heard[-1].cause):
+                found += self._settled(heard[-1], medians[-1])
         self._agreed |= {own.quantity for own in found}
         self._agreed -= {own.quantity for own in found if own.cause}
         self._idle = ("wheels", "motion") in news and not self._ratios["wheels", "motion"][-1]
         return found
+
+    def _settled(self, own: Testimony, ratio: complex) -> list[Testimony]:
+        """Scans that fit the map have the right scale, so the wheels are then at fault alone.
+
+        A lidar that faces backwards can fit too, but has not turned round while it was tracking.
+        """
+        if own.other != "wheels":
+            return [own]
+        alone = Testimony("wheels", "", own.quantity)
+        if not own.cause:
+            self._agreed_at = self.place if own.quantity == "distance" else self._agreed_at
+            return [own, alone]
+        scaled = abs(cmath.phase(ratio)) < MOST_ANGLE
+        reversing = self.place == self._agreed_at and ratio.real < 0 and own.quantity == "distance"
+        sure = self.place is not None and (scaled or reversing)
+        return [alone._replace(cause=own.other_cause) if sure else own]
 
 
 def _ratios(
@@ -137,11 +162,11 @@ def _ratios(
         yield ("wheels", "distance"), own / stated
 
 
-def _judged(source: str, quantity: str, ratios: Array, drive: Drive) -> Testimony:
-    if quantity == "motion":
-        idle = len(ratios) == IDLE_PAIRS and not ratios.any()
-        return Testimony(source, "", quantity, distance_cause(math.inf) * idle)
-    ratio = complex(np.median(ratios.real), np.median(np.imag(ratios)))
+def _median(ratios: Array) -> complex:
+    return complex(*map(statistics.median, (ratios.real.tolist(), np.imag(ratios).tolist())))
+
+
+def _judged(source: str, quantity: str, ratio: complex, drive: Drive) -> Testimony:
     sound, loose = Testimony("scan", source, quantity), "the scans do not follow the robot's motion"
     if quantity == "turn":
         mirrored = "the lidar appears mirrored: does it hang upside down, or turn the other way?"
