@@ -162,7 +162,7 @@ class Tracker:
             self._cross_check()
         if self.audit.verdict != self._obeyed:
             self._obey(self.audit.verdict)
-        assessment = self._monitor.assess(belief, self.trusted, self._obeyed)
+        assessment = self._monitor.assess(belief, self.trusted, self.audit)
         if winner or assessment != self._assessment:
             self._builder.outdate()
         self._assessment = assessment
@@ -191,7 +191,7 @@ class Tracker:
             return None
         if not builder.can_reckon:
             belief.predict()
-            judged = self._assessment or self._monitor.assess(belief, self.trusted, self._obeyed)
+            judged = self._assessment or self._monitor.assess(belief, self.trusted, self.audit)
             builder.summarize(belief, self.trusted, judged)
         return builder.build(belief, step.odometry)
 
@@ -275,7 +275,7 @@ class Tracker:
             spec = next(s.spec for s in self.sensors if s.spec.name == link[0])
             texts.append(
                 f"{spec.label(link)} disagrees with the others, and is not trusted; "
-                "check its position in the site, and its line of sight"
+                "check its position and height in the site, and its line of sight"
             )
         self._log.stand("doubt", texts)
 

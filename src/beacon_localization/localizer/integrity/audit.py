@@ -81,6 +81,14 @@ class Audit(Shared):
     def is_due(self, now: float) -> bool:
         return now >= self._due
 
+    def bears_out(self, name: str) -> bool:
+        """Whether this input has followed the robot through a turn, which no mirror image does."""
+        return any(
+            own.agreed and own.testimony.other
+            for (witness, _, quantity), own in self._disputes.items()
+            if (witness, quantity) == (name, "turn")
+        )
+
     def excuse(self, now: float) -> None:
         """The robot has been found elsewhere. That excuses what went before, but not again soon."""
         if now > self._excused + EXCUSE_SECONDS:

@@ -8,10 +8,11 @@ from ..estimate import Status
 from ..filter.filter import Filter
 from ..filter.links import RECENT_SECONDS
 from ..sensors.sensor import Sensor
-from .audit import Verdict
+from .audit import Audit
 
 WARY_SECONDS = 5.0
 """s. A robot that has just been found may still be being carried."""
+DISAGREE = "disagree on the place; drive round a corner, which shows who is right"
 
 
 class Assessment(NamedTuple):
@@ -30,16 +31,22 @@ class Monitor:
     def __init__(self) -> None:
         self._found = -math.inf
 
-    def assess(self, belief: Filter, sensors: Collection[Sensor], verdict: Verdict) -> Assessment:
-        contradicted = settled = weakened = doubtful = False
-        unsure, unchecked = None, []
+    def assess(self, belief: Filter, sensors: Collection[Sensor], audit: Audit) -> Assessment:
+        contradicted = weakened = doubtful = False
+        unsure, unchecked, settled, verdict = None, [], "", audit.verdict
         for sensor in sensors:
             agreement = sensor.agreement(belief)
             if belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
                 unchecked.append(agreement.unchecked)
             contradicted |= agreement.contradicts and not settled
             unsure = unsure or (None if settled else agreement.unsure)
-            settled |= agreement.suffices
+            if (
+                agreement.contradicts
+                and settled
+                and not (belief.coasting or audit.bears_out(settled))
+            ):
+                unsure = Status.LOST, f"the {settled} and the {sensor.spec.witness} {DISAGREE}"
+            settled = settled or sensor.spec.witness * agreement.suffices
             doubtful |= agreement.doubts
             weakened |= agreement.weakened
         if verdict.undecided:

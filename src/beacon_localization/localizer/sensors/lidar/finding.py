@@ -34,6 +34,8 @@ PIECES_A_SECOND, MOST_PIECES = 30.0, 10
 pace while there is no pose to hold up."""
 RIDGE = 0.3
 """m. A place that a scan leaves this vague, as along a corridor, stands for many."""
+ANYWHERE = 1.5
+"""m. A pose this vague rules out no part of the map."""
 
 
 class Finder:
@@ -122,7 +124,8 @@ class Finder:
         near = near.where(near.log_odds > near.log_odds[0] + NEGLIGIBLE).where(slice(MAX_RIVALS))
         belief.replace_poses(near.moved(mount.inverse()).gaussians(), near.log_odds)
         self._takeovers = belief.takeovers
-        self.trust.found(near.missed[0], near.through[0], 0.0, False)
+        unsearched = position_sigma(merged.covariance) > ANYWHERE
+        self.trust.found(near.missed[0], near.through[0], 0.0, unsearched)
 
     def _start(self, found: Places, belief: Filter) -> None:
         likely = found.where(found.log_odds > NEGLIGIBLE)

@@ -74,13 +74,10 @@ class Lidar(Sensor):
         returns = self.returns(event, self._scanner(event.lidar), belief)
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
         if self._returns and self._finder:
-            self.witness.place = belief.takeovers if self._finder.trust.confirmed else None
+            self.witness.follow(belief.takeovers, self._finder.trust.confirmed)
             step = belief.history.since(belief.now - PAIR_SECONDS[0])
-            self.witness.add(
-                returns,
-                not self._finder.odd and belief.now > belief.slipped + PAIR_SECONDS[1],
-                step,
-            )
+            slipping = belief.bank.leader.stalled or belief.now < belief.slipped + PAIR_SECONDS[1]
+            self.witness.add(returns, not (self._finder.odd or slipping), step)
         if not belief.started:
             self.review(belief)
 

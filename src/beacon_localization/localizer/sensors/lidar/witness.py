@@ -69,10 +69,16 @@ class ScanWitness(Witness):
         )
         """By the other input and the quantity: what the lidar says, over what that does."""
         self._agreed: set[str] = set()
-        self._idle = False
-        self.place: int | None = None
-        """While the map bears the scans out, a number that changes if the robot is found anew."""
-        self._agreed_at: int | None = None
+        self._idle = self._faced_ahead = False
+        self._takeovers, self._confirmed = 0, False
+
+    def follow(self, takeovers: int, confirmed: bool) -> None:
+        """What was agreed before the pose jumped is in question again, since a fault may be why."""
+        if takeovers > self._takeovers:
+            for key in [key for key in self._ratios if key[1] in self._agreed]:
+                del self._ratios[key]
+            self._takeovers, self._agreed, self._faced_ahead = takeovers, set(), False
+        self._confirmed = confirmed
 
     def add(self, returns: Returns, fitting: bool, step: Pose) -> None:
         """`fitting`: the scans fit the map as usual. `step` is the odometry's, since the last
@@ -131,11 +137,11 @@ class ScanWitness(Witness):
             return [own]
         alone = Testimony("wheels", "", own.quantity)
         if not own.cause:
-            self._agreed_at = self.place if own.quantity == "distance" else self._agreed_at
+            self._faced_ahead |= own.quantity == "distance"
             return [own, alone]
         scaled = abs(cmath.phase(ratio)) < MOST_ANGLE
-        reversing = self.place == self._agreed_at and ratio.real < 0 and own.quantity == "distance"
-        sure = self.place is not None and (scaled or reversing)
+        reversing = self._faced_ahead and ratio.real < 0 and own.quantity == "distance"
+        sure = self._confirmed and (scaled or reversing)
         return [alone._replace(cause=own.other_cause) if sure else own]
 
 
