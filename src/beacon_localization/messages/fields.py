@@ -1,6 +1,8 @@
 """Headers, poses and field paths, on any message object."""
 
 import math
+from contextlib import suppress
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -60,6 +62,10 @@ def set_spatial(position: Message, orientation: Message, mount: Mount) -> None:
 
 def select(message: Message, path: str) -> list[Any]:
     """The values at a path such as `nodes[].dis`, where `[]` means every element."""
+    if "[" not in path and "._" not in f".{path}":  # Most are plain, and are read for each message.
+        with suppress(AttributeError):
+            if not _is_array(value := attrgetter(path)(message)):
+                return [value]
     values = [message]
     for part in path.split("."):
         name = part.removesuffix("[]")

@@ -1,43 +1,62 @@
 """A beacon's place in a map. Walls lengthen its far ranges, and so push a plain fit outwards,
 often to the wrong side of a corridor."""
 
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from ...estimation.gaussian import Array
 from ...grid import Grid
+from ...localizer.filter.blocks import Block
 from ...localizer.sensors.beacons.obstacles import EXCESS, obstacles_between
 from ...localizer.sensors.beacons.readings import RADIO
 from ...site import Landmark
+from .landmarks import SQUARED_RISE_SIGMA
 
-SEARCHES = ((2.4, 0.3), (0.3, 0.1))
-"""m: the reach and the step of each search, around the best place so far."""
-RANGES, NOISE = 60, 0.25
-"""So many are traced for each place, and err by so many metres where it is about right."""
-SQUARED_RISE_SIGMA = 3.0
-"""m²."""
+SEARCHES = ((2.4, 0.3, 40), (0.2, 0.1, 120), (0.05, 0.05, 120))
+"""The reach and the step of each search around the best places so far, in m; and the ranges that
+are traced for each place. Most are short ones, which cross the fewest walls."""
+KEPT = 5
+"""Places from each search, since the cost jumps wherever a link meets another wall."""
+NOISE, NOISE_SHARE = 0.04, 0.03
+"""m, and share of the range: their error where the place is about right."""
+LEAST_SIGMAS = (0.005, 0.05, 0.0, 0.03, 0.03)
+"""Of the scale, offset, squared rise and excesses. Beacons and walls differ a little."""
 
 
 def among_walls(
-    grid: Grid, bases: Array, distances: Array, mark: Landmark, antenna_height: float
+    grid: Grid,
+    bases: Array,
+    distances: Array,
+    mark: Landmark,
+    antenna_height: float,
+    learned: Mapping[Hashable, Block],
 ) -> Landmark:
-    """The place nearby that fits best, with the walls that its own links would cross."""
-    few = np.linspace(0, len(bases) - 1, RANGES).astype(int)
-    spots, distances = bases[few, 0] + 1j * bases[few, 1], distances[few]
-    (x, y, z), radio = mark.position, RADIO.parameters
-    sigmas = radio["offset"].sigma, radio["scale"].sigma, SQUARED_RISE_SIGMA, *EXCESS.sigmas
+    """The place nearby that fits best, with the walls that its own links would cross.
 
-    def cost(place: complex) -> float:
+    `learned` is what all beacons together have shown of the radios and the walls.
+    """
+    (x, y, z), excess = mark.position, learned.get(EXCESS.name, EXCESS)
+    _, (_, scale, offset), (_, *common) = learned[RADIO.name]
+    sigmas = np.maximum([*common, SQUARED_RISE_SIGMA, *excess.sigmas], LEAST_SIGMAS)
+
+    def cost(few: Array, shift: complex) -> float:
+        place = complex(x, y) + shift
+        spots, noise = bases[few, :2] @ (1.0, 1j), NOISE + NOISE_SHARE * distances[few]
         crossed = np.array([obstacles_between(grid, spot, place) for spot in spots.tolist()])
         slant = np.hypot(np.abs(spots - place), z - antenna_height) + 1e-3
-        rows = np.column_stack([np.ones(RANGES), slant, 0.5 / slant, crossed]) * sigmas / NOISE
-        errors = (distances - slant - crossed @ EXCESS.means) / NOISE
+        rows = np.column_stack([slant, np.ones(len(few)), 0.5 / slant, crossed])
+        rows *= sigmas / noise[:, None]
+        errors = (distances[few] - scale * slant - offset - crossed @ excess.means) / noise
         strains = np.linalg.solve(rows.T @ rows + np.eye(len(sigmas)), rows.T @ errors)
         return float(2 * np.log1p((errors - rows @ strains) ** 2 / 2).sum() + strains @ strains)
 
-    best = complex(x, y)
-    for reach, step in SEARCHES:
+    order, shifts = np.argsort(distances), [0j]
+    for reach, step, count in SEARCHES:
+        few = order[(np.linspace(0, 1, count) ** 2 * (len(order) - 1)).astype(int)]
         steps = np.arange(-reach, reach + step / 2, step)
-        best = min((best + np.add.outer(steps, 1j * steps)).ravel().tolist(), key=cost)
-    return replace(mark, position=(best.real, best.imag, z))
+        tried = np.unique(np.add.outer(shifts, np.add.outer(steps, 1j * steps)).round(3))
+        shifts = sorted(tried.tolist(), key=partial(cost, few))[:KEPT]
+    return replace(mark, position=(x + shifts[0].real, y + shifts[0].imag, z))

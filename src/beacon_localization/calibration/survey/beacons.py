@@ -16,7 +16,7 @@ from ...estimation.least_squares import robust_sigma
 from ...events import Range
 from ...geometry import Pose
 from ...grid import Grid
-from ...localizer.filter.blocks import Block
+from ...localizer.filter.blocks import Block, prior_block
 from ...localizer.journal import Entry, Outcome
 from ...localizer.sensors.beacons.obstacles import Obstacles, obstacles_between
 from ...localizer.sensors.beacons.readings import RADIO, range_reading
@@ -25,12 +25,10 @@ from ...record import Calibration, RangeFit
 from ...site import IdMatcher, Landmark
 from ..problem import Problem
 from .among_walls import among_walls
-from .landmarks import FREE_SIGMA, PointSurvey, Solution
+from .landmarks import FREE_SIGMA, SQUARED_RISE_SIGMA, USUAL_RISE, PointSurvey, Solution
 
 MIN_RANGES, MAX_RANGES = 20, 300
 """For a first place: enough to outvote blocked paths, and no more than that needs."""
-USUAL_RISE, SQUARED_RISE_SIGMA = 1.5, 4.0
-"""m and m². Beacons hang between the antenna's height and the ceiling."""
 MIRROR_MARGIN = 25.0
 """How much worse, in χ², a beacon's mirror image must fit before the beacon is placed."""
 OWN_OFFSET_SIGMA = 0.01
@@ -57,6 +55,8 @@ class BeaconSurvey(PointSurvey):
         self._antenna = self.events[0].antenna[2] if self.events else 0.0
         self._blocked: set[tuple[str, float]] = set()
         self._antennas: dict[tuple[float, float, float], int] = {}
+        prior = prior_block(RADIO.name, RADIO.parameters, stored.section(RADIO.name))
+        self._learned: Mapping[Hashable, Block] = {RADIO.name: prior}
         self.map: Grid | None = None
         """Where the solution is in a map, for the walls that each link crosses."""
 
@@ -76,9 +76,10 @@ class BeaconSurvey(PointSurvey):
         for name, ranges in self.heard(solution).items():
             if self.map and (mark := self.marks.get(name)):
                 bases = solution.bases([event.stamp for event in ranges], RADIO)
-                fit = self._stored.for_beacon(name)
-                distances = np.array([fit.correct(own.distance) for own in ranges])
-                self.marks[name] = among_walls(self.map, bases, distances, mark, self._antenna)
+                distances = np.array([own.distance for own in ranges])
+                self.marks[name] = among_walls(
+                    self.map, bases, distances, mark, self._antenna, self._learned
+                )
 
     def entries(self, solution: Solution) -> Iterator[Entry]:
         for name, ranges in self.heard(solution).items():
@@ -105,6 +106,7 @@ class BeaconSurvey(PointSurvey):
                     yield Entry(reading._replace(landmark=prior), BLOCKED if blocked else None)
 
     def adopt(self, problem: Problem, learned: Mapping[Hashable, Block]) -> None:
+        self._learned = {**self._learned, **learned}
         self._blocked = set() if self.map else _blocked_runs(problem)
         for name, mark in self.marks.items():
             (x, y, z), (_, east, north, lift) = mark.position, learned[RADIO.name, name].means

@@ -18,10 +18,8 @@ from ..smoother import smooth
 from .landmarks import Solution
 from .surveyor import ADVICE, Survey, Surveyor
 
-ROUNDS = 3
+ROUNDS = 2
 """Which walls a link crosses depends on the beacon's place, so the two are found in turn."""
-AGREEING = 0.2
-"""m. Within two steps of the search, the fit is the finer of the two."""
 SPACING, MOST_METRES = 0.1, 400.0
 """m driven between the events of one landmark that are used; more on a drive that is longer."""
 LEAST_LOCALIZED = 0.3
@@ -59,18 +57,13 @@ class MapSurveyor(Surveyor):
         self._solution = Solution(frames, self._path, {}, whole=False)
         if not self._place():
             raise InputError(f"this drive fixes no beacon or marker; {ADVICE}")
-        for _ in range(ROUNDS):
-            problem = self._refine(8)
         # A fit holds each link's walls fixed, and can walk through one. So the search has the last
         # word, and the sigmas hold the difference.
-        fitted = dict(self._beacons.marks)
-        self._beacons.search(self._solution)
+        for _ in range(ROUNDS):
+            problem, fitted = self._refine(8), dict(self._beacons.marks)
+            self._beacons.search(self._solution)
         for name, mark in self._beacons.marks.items():
-            gap = math.dist(mark.position, fitted[name].position)
-            if gap < AGREEING:
-                self._beacons.marks[name] = fitted[name]
-            else:
-                self._gaps[RADIO.name, name] = gap
+            self._gaps[RADIO.name, name] = math.dist(mark.position, fitted[name].position)
         for kind in self._points:
             kind.finish(self._solution)
         return self._result(problem)

@@ -16,6 +16,8 @@ from ...site import Landmark
 from ..keyframes import Keyframes
 from ..problem import Problem
 
+USUAL_RISE, SQUARED_RISE_SIGMA = 1.5, 4.0
+"""m and m². Beacons hang between the antenna's height and the ceiling."""
 FREE_SIGMA = 30.0
 """m. A prior that only keeps the problem solvable."""
 

@@ -6,6 +6,7 @@ error hides in the calibration, and `revise` finds it.
 """
 
 import math
+from collections.abc import Collection
 
 import numpy as np
 
@@ -42,12 +43,14 @@ class BeaconFaults:
         self._last_bad: dict[Link, float] = {}
         """Where along the drive each beacon last disagreed."""
 
-    def review(self, belief: Filter, case: Case | None) -> None:
+    def review(self, belief: Filter, case: Case | None, walled: Collection[Link]) -> None:
+        """Links that are `walled` in the map are expected to disagree, and raise no doubt."""
         now, links, leader = belief.now, belief.links, belief.bank.leader
         beacons = belief.landmarks.heard(RADIO, now - RECENT_SECONDS)
         if belief.lost or len(beacons) < MIN_BEACONS:
             return
         self._agreed = self._agreed or all(links[k].good_for > STEADY_READINGS for k in beacons)
+        beacons = [link for link in beacons if link not in walled or link == leader.doubted]
         bad = [link for link in beacons if links[link].bad_for >= BAD_READINGS]
         self._last_bad.update(dict.fromkeys(bad, belief.travel))
         if bad and self._is_cluttered(belief):
@@ -62,7 +65,7 @@ class BeaconFaults:
                     belief.add_doubt(rival._replace(doubted=link), WRONG_ODDS)
             if leader.ignored or leader.moved in bad:
                 belief.add_doubt(rival, WRONG_ODDS)
-            if refit := case and case.refit():
+            if (refit := case and case.refit()) and (RADIO.name, refit.landmark) in beacons:
                 _try(refit, rival, belief)
 
     def _is_cluttered(self, belief: Filter) -> bool:

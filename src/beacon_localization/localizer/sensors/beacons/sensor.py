@@ -17,8 +17,8 @@ from ....site import MAX_ID_LENGTH, MAX_RANGE, IdMatcher, Site, longest_range
 from ...filter.bank import WIDE_HEADING
 from ...filter.blocks import Block
 from ...filter.filter import Filter
-from ...filter.links import RECENT_SECONDS, STEADY_READINGS
-from ...filter.reading import Reading
+from ...filter.links import PASSING_SECONDS, RECENT_SECONDS, STEADY_READINGS
+from ...filter.reading import Link, Reading
 from ...integrity.landmark_case import Sample
 from ...integrity.landmark_witness import LandmarkWitness
 from ...integrity.testimony import Drive, Testimony
@@ -45,8 +45,9 @@ SNAPSHOT_SECONDS = 1.0
 """s. Ranges this new are shown, and make the trilateration estimator's fix."""
 CALM_FAULTS = 0.1
 """A link that agrees, with under this share of faults, needs no watching."""
-SPARE_GAIN, SPARE_SECONDS = 0.1, 0.75
-"""Where the position's variance is under this share of a range's, one in this many seconds does."""
+SPARE_GAIN, SPARE_SECONDS = 0.1, (0.65, 0.95)
+"""Where the position's variance is under this share of a range's, one in so many seconds does: the
+first where the state is predicted anyway, so that the links come to be fused together."""
 WILD_SHARE = 0.3
 """Of a link's recent readings. So many short or wild ones are not from a blocked path."""
 LONG_RUN = 5
@@ -72,6 +73,7 @@ class Beacons(Sensor):
         self._unaided, self._shape = Unaided(site), AntennaWitness()
         self._antennas: dict[tuple[float, float, float], int] = {}
         self._between: dict[str, tuple[complex, Obstacles]] = {}
+        self._last_walled: dict[Link, float] = {}
         self._stated: dict[str, float] = {}
         """Each beacon's latest range, also where that was refused."""
         self._newest: Reading | None = None
@@ -125,6 +127,8 @@ class Beacons(Sensor):
         spot, lever = complex(x, y), complex(forward, left)
         between = self._obstacles(event.beacon, spot, belief)
         distance = fit.correct(event.distance) - excess(belief, *between)
+        if between.walls and belief.started:
+            self._last_walled[RADIO.name, event.beacon] = event.stamp
         slack = EXCESS_SIGMA * between.walls
         sample = Sample(event.stamp, event.beacon, spot, z - up, lever, distance, slack=slack)
         self.witness.add(sample)
@@ -156,7 +160,8 @@ class Beacons(Sensor):
     def is_needed(self, event: Range, belief: Filter) -> bool:
         """Where another sensor holds the pose, about a range a second watches a sound beacon."""
         link = belief.links.get(name := (RADIO.name, event.beacon))
-        if not link or link.good_for < STEADY_READINGS or event.stamp - link.heard > SPARE_SECONDS:
+        rest = SPARE_SECONDS[bool(belief.pending)]
+        if not link or link.good_for < STEADY_READINGS or event.stamp - link.heard > rest:
             return True
         covariance = belief.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
@@ -208,8 +213,9 @@ class Beacons(Sensor):
 
     def suspects(self, belief: Filter) -> list[str]:
         """A link that the map blocks is expected to disagree."""
-        walled = {(RADIO.name, name) for name, (_, own) in self._between.items() if own.walls}
-        excused = {RADIO.label(link) for link in walled - {belief.bank.leader.doubted}}
+        excused = {
+            RADIO.label(link) for link in self._walled(belief) - {belief.bank.leader.doubted}
+        }
         return [name for name in super().suspects(belief) if name not in excused]
 
     def testify(self, drive: Drive | None, time_offset: float) -> list[Testimony]:
@@ -221,7 +227,7 @@ class Beacons(Sensor):
 
     def review(self, belief: Filter) -> None:
         if not self._outside:  # From there, any one beacon's error fits another bearing.
-            self._faults.review(belief, self.witness.case)
+            self._faults.review(belief, self.witness.case, self._walled(belief))
 
     def recalibrate(self, calibration: Calibration, belief: Filter) -> None:
         self._calibration = calibration
@@ -244,6 +250,13 @@ class Beacons(Sensor):
             beacons[beacon] = RangeFit(own_scale, offset.value + own.value, scale.sigma, own.sigma)
         ranges = RangeFit(scale.value, offset.value, scale.sigma, offset.sigma)
         return replace(record, ranges=ranges, beacons=beacons)
+
+    def _walled(self, belief: Filter) -> set[Link]:
+        return {
+            link
+            for link, record in belief.links.items()
+            if self._last_walled.get(link, -math.inf) > record.heard - PASSING_SECONDS
+        }
 
     def _reading(self, event: Range, between: Obstacles) -> Reading:
         beacon, antenna = self._site.beacons[event.beacon], self._antennas.get(event.antenna, 0)

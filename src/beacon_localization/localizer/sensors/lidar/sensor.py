@@ -74,7 +74,8 @@ class Lidar(Sensor):
         returns = self.returns(event, self._scanner(event.lidar), belief)
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
         if self._returns and self._finder:
-            self.witness.follow(belief.takeovers, self._finder.trust.confirmed)
+            yaw = belief.state.belief.mean.item(0, 2)
+            self.witness.follow(belief.takeovers, yaw, self._finder.trust.confirmed)
             step = belief.history.since(belief.now - PAIR_SECONDS[0])
             slipping = belief.bank.leader.stalled or belief.now < belief.slipped + PAIR_SECONDS[1]
             self.witness.add(returns, not (self._finder.odd or slipping), step)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ....estimation.gaussian import Array
+from ....estimation.gaussian import Array, wrap
 from ....geometry import Pose
 from ...integrity.testimony import Drive, Testimony, Witness, distance_cause, is_alike, turn_cause
 from .matching import match
@@ -26,6 +26,8 @@ LEAST_SHIFT, LEAST_TURN, PAIRS = 0.02, 0.03, 9
 """m and rad. A pair with less motion says nothing. The median of so many of the latest counts."""
 IDLE_PAIRS = 36
 """Nobody slides or carries a robot level for so long, with its wheels still."""
+HEADING_JUMP = 0.5
+"""rad. More than a robot turns between two scans."""
 MOST_ANGLE = 0.14
 """rad. A lidar that is turned further than this from what is stated is not just badly screwed
 on."""
@@ -70,15 +72,15 @@ class ScanWitness(Witness):
         """By the other input and the quantity: what the lidar says, over what that does."""
         self._agreed: set[str] = set()
         self._idle = self._faced_ahead = False
-        self._takeovers, self._confirmed = 0, False
+        self._takeovers, self._yaw, self._confirmed = 0, 0.0, False
 
-    def follow(self, takeovers: int, confirmed: bool) -> None:
-        """What was agreed before the pose jumped is in question again, since a fault may be why."""
-        if takeovers > self._takeovers:
+    def follow(self, takeovers: int, yaw: float, confirmed: bool) -> None:
+        """What was agreed before the heading jumped is in question again: a fault may be why."""
+        if takeovers > self._takeovers and abs(wrap(yaw - self._yaw)) > HEADING_JUMP:
             for key in [key for key in self._ratios if key[1] in self._agreed]:
                 del self._ratios[key]
-            self._takeovers, self._agreed, self._faced_ahead = takeovers, set(), False
-        self._confirmed = confirmed
+            self._agreed, self._faced_ahead = set(), False
+        self._takeovers, self._yaw, self._confirmed = takeovers, yaw, confirmed
 
     def add(self, returns: Returns, fitting: bool, step: Pose) -> None:
         """`fitting`: the scans fit the map as usual. `step` is the odometry's, since the last
