@@ -41,6 +41,7 @@ setup(
         "zstandard>=0.19",
         "python-dateutil>=2.8",
         "typer>=0.15",
+        "rich>=13",
         "tqdm>=4.60",
         "matplotlib>=3.6",
         "Jinja2>=3.0",

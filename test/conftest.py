@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,8 @@ import pytest
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_STATIC_PEERS"] = ""
 os.environ["ROS_DOMAIN_ID"] = str(1 + os.getpid() % 29)
+# As in the commands. With the default, collections walk through every cached drive again and again.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(autouse=True)

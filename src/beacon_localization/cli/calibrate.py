@@ -21,6 +21,7 @@ from ..localizer.parts import calibration_sections
 from ..record import Calibration
 from . import common
 from .drawing import png
+from .running import busy
 
 PLOT = picture("the plot of an earlier calibration", 800, 450)
 
@@ -61,7 +62,8 @@ def calibrate(
             raise InputError(
                 f"{source}: the robot hardly moves, so nothing can be learned; drive a lap"
             )
-        record = smooth(localizer).calibration
+        with busy("fitting"):
+            record = smooth(localizer).calibration
     else:
         if (plot := out.with_suffix(".png")) == out:
             raise InputError(f"{out}: that is the plot's name; end the calibration's in .yaml")

@@ -1,8 +1,12 @@
 """beaconloc compare."""
 
+import io
 import json
 import math
 import time
+from collections.abc import Callable
+from contextlib import redirect_stderr
+from functools import partial
 from pathlib import Path as FilePath
 from typing import Annotated
 
@@ -16,11 +20,14 @@ from ..estimation.gaussian import Array
 from ..files.documents import write_whole
 from ..files.outputs import check_outputs, starting
 from ..files.tracks import PATH_CSV, TUM, write_path
+from ..pipeline.localization import LocalizationStage
+from ..pipeline.playback import Playback
 from ..scoring import Path, errors, score
 from ..settings import ESTIMATORS
 from ..site import Site
 from . import common
 from .drawing import draw_site, peaks, wide_scale, write_page
+from .running import busy, workers
 
 COMPARISON = starting("a comparison that we wrote", rb'\{\s*"format_version":.*"estimators":')
 PAGE = starting("a comparison that we wrote", rb"<!doctype html>.*<title>Estimators compared")
@@ -55,25 +62,30 @@ def compare(
     files |= {out / f"{name}.csv": PATH_CSV for name in names}
     files |= {out / f"{name}.tum": TUM.beside(files) for name in names}
     check_outputs(files, [bag, map_file, site, params, calibration, odometry, truth, *(msg or ())])
-    track, paths, rows = common.load_truth(truth, bag, msg, site), {}, {}
-    for name in ESTIMATORS:
-        stage = common.localize(
-            bag, site, params, calibration, msg, namespace, map_file, initial_pose, odometry,
-            estimator=name, sensors=sensors,
-        ).stage  # fmt: skip
-        own = [localizer.journal for localizer in stage.passes if localizer.journal]
-        paths[name] = Path.of([e for journal in own for e in journal.estimates if e])
-        rows[name] = {"log_likelihood": stage.localizer.log_likelihood()}
-        rows[name]["cpu_seconds"] = stage.filter_seconds
-        if name == "ekf":
-            journals, longest = own, max(stage.passes, key=lambda one: one.has_driven + one.started)
+    track = common.load_truth(truth, bag, msg, site)
+    localize = partial(
+        common.localize, bag, site, params, calibration, msg, namespace, map_file, initial_pose,
+        odometry, sensors=sensors,
+    )  # fmt: skip
+    others = [name for name in ESTIMATORS if name != "ekf"]
+    with workers(len(others)) as pool:
+        later = pool.map_async(partial(_apart, localize), others)
+        stage = localize(estimator="ekf").stage
+        with busy("waiting for the other estimators"):
+            results = dict(zip(others, later.get(), strict=True)) | {"ekf": _result(stage)}
+    paths = {name: results[name][0] for name in ESTIMATORS}
+    rows = {name: results[name][1] for name in ESTIMATORS}
+    journals = [localizer.journal for localizer in stage.passes if localizer.journal]
+    longest = max(stage.passes, key=lambda one: one.has_driven + one.started)
     # Only the smoothed path can stand in for a truth that is not given, or has no heading.
     if track is None or np.isnan(track[:, 3]).any():
-        best = np.column_stack(smooth(longest).path[:2])
+        with busy("smoothing"):
+            best = np.column_stack(smooth(longest).path[:2])
     else:
         best = track
     began = time.process_time()
-    paths["least_squares"] = least_squares_path(journals)
+    with busy("least squares"):
+        paths["least_squares"] = least_squares_path(journals)
     rows["least_squares"] = {"cpu_seconds": time.process_time() - began}
     paths["odometry"], rows["odometry"] = odometry_path(journals, best), {}
     paths = {name: path for name, path in paths.items() if len(path.stamps)}
@@ -85,6 +97,21 @@ def compare(
     figures = {k: {c: v for c, v in rows[k].items() if math.isfinite(v)} for k in paths}
     against = "the EKF's smoothed path" if track is None else "the truth"
     _write(out, bag.name, against, figures, _pictures(paths, reference, stage.site))
+
+
+def _apart(localize: Callable[..., Playback], name: str) -> tuple[Path, dict[str, float]]:
+    """In a worker, whose progress bar would overwrite ours."""
+    with redirect_stderr(io.StringIO()):
+        return _result(localize(estimator=name).stage)
+
+
+def _result(stage: LocalizationStage) -> tuple[Path, dict[str, float]]:
+    journals = [localizer.journal for localizer in stage.passes if localizer.journal]
+    path = Path.of([own for journal in journals for own in journal.estimates if own])
+    return path, {
+        "log_likelihood": stage.localizer.log_likelihood(),
+        "cpu_seconds": stage.filter_seconds,
+    }
 
 
 def _write(

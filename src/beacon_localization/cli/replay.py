@@ -18,6 +18,7 @@ from ..pipeline.playback import Playback
 from ..scoring import Path, score
 from . import common
 from .report import Run, write_report
+from .running import busy
 
 SUMMARY = starting("a summary that we wrote", rb'\{\s*"format_version":.*"localized_share":')
 REPORT = starting("a report that we wrote", rb"<!doctype html>.*<title>Localization report")
@@ -56,7 +57,9 @@ def replay(
         estimator=estimator,
         sensors=sensors,
     )
-    print_summary(write_results(out, gather(playback, track, score_from)))
+    with busy("smoothing and drawing"):
+        summary = write_results(out, gather(playback, track, score_from))
+    print_summary(summary)
     print(f"report: {out / 'report.html'}")
 
 

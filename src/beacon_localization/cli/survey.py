@@ -23,6 +23,7 @@ from ..perception.walls import walls_of
 from ..pipeline.playback import Playback
 from ..site import IdMatcher, Landmark, Site
 from . import common
+from .running import busy
 
 ROOM_AREA = 400.0
 """m². A smaller map's walls go into the site, so that the lidar serves with the site alone."""
@@ -77,7 +78,7 @@ def survey(
     )
     heights = {k: z for k, mark in given.beacons.items() if math.isfinite(z := mark.position[2])}
     heights |= {} if height is None else {"*": height}
-    with naming(bag):
+    with naming(bag), busy("surveying"):
         found = (MapSurveyor if grid else Surveyor)(localizer, heights).solve()
         size = markers.marker_size if "lens" in playback.inputs.values() else None
         site = _with_known_names(found.site, given, size)

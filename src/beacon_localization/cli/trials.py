@@ -1,8 +1,5 @@
 """beaconloc trials: seeded runs in the kinematic simulator, as Markdown tables."""
 
-import multiprocessing
-import os
-import signal
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -24,6 +21,7 @@ from ..simulation.layouts import FAMILIES, draw_site
 from ..simulation.statistics import Figure, pooled, proportion, rms, share
 from ..simulation.trial import SHIFT, Result, Variant, run_trial
 from ..site import Site
+from .running import workers
 
 STOP_TOLERANCE = 0.02
 """m. What a charging contact allows."""
@@ -42,12 +40,6 @@ Layout = str | Site
 """A group of families, from which the seed draws a site; or one site."""
 
 
-def _leave_interrupts_to_parent() -> None:
-    """Only the pool may end a worker: one that dies with a queue's lock would hang it."""
-    os.setpgrp()
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-
-
 def _work(job: tuple[Layout, int, Variant]) -> Result:
     layout, seed, variant = job
     draw = draw_floor if variant.map else draw_site
@@ -64,7 +56,7 @@ class Runner:
     def __call__(self, variant: Variant) -> list[Result]:
         if variant not in self._results:
             jobs = [(self._layout, seed, variant) for seed in range(self.seeds)]
-            with multiprocessing.Pool(initializer=_leave_interrupts_to_parent) as pool:
+            with workers() as pool:
                 progress = tqdm(
                     pool.imap(_work, jobs), self.name, len(jobs), leave=False, disable=None
                 )

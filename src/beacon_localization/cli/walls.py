@@ -13,6 +13,7 @@ from ..files.site_file import read_site, write_site
 from ..perception.walls import walls_of
 from ..site import MAX_WALLS, Site
 from . import common
+from .running import busy
 
 
 def walls(
@@ -23,7 +24,8 @@ def walls(
     ] = None,
 ) -> None:
     check_outputs({out: SITE})
-    found = walls_of(read_map(map_file, unseen_is_unknown=True))
+    with busy("finding walls"):
+        found = walls_of(read_map(map_file, unseen_is_unknown=True))
     if not len(found):
         raise InputError(f"{map_file}: there is no straight wall in it")
     if len(found) > MAX_WALLS:

@@ -6,7 +6,7 @@ neighbours, and the calibration touches all. Time and memory are linear in the b
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import lapack
 
 from .gaussian import Array
 
@@ -32,11 +32,13 @@ class ArrowMatrix:
         rows[band.row[upper], (band.col - chunk * width)[upper]] = band.data[upper]
         padding = np.arange(size, len(rows))
         rows[padding, padding % width] = 1.0
-        identity, carried = np.eye(width), np.zeros((width, width))
+        carried = np.zeros((width, width))
         for block in blocks:
-            factor = cho_factor(block[:, :width] - carried, check_finite=False)
-            tie = block[:, width:].copy()
-            block[:] = cho_solve(factor, np.hstack([identity, tie]), check_finite=False)
+            root, failed = lapack.dpotrf(block[:, :width] - carried)
+            if failed:
+                raise np.linalg.LinAlgError("the matrix is not positive definite")
+            tie, half = block[:, width:].copy(), lapack.dtrtri(root)[0]
+            block[:, :width], block[:, width:] = half @ half.T, half @ (half.T @ tie)
             carried = tie.T @ block[:, width:]
         edge = matrix[:size, size:]
         self._reach = self._solve_band(edge.toarray())

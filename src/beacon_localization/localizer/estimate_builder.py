@@ -61,8 +61,7 @@ class EstimateBuilder:
         (status, reason), unsure = self._status(belief, covariance), assessment.unsure
         if unsure and (status not in (Status.LOST, Status.AMBIGUOUS) or unsure[0] is Status.LOST):
             status, reason = unsure
-        snapshots = self._settings.estimator == "trilateration"
-        if snapshots:
+        if self._settings.estimator == "trilateration":
             pose = _snapshot(belief, sensors, pose, covariance, status is Status.AMBIGUOUS)
         covariance += FRAME_VARIANCE
         if assessment.unchecked:
@@ -70,7 +69,7 @@ class EstimateBuilder:
         if status is Status.LOST:
             covariance += LOST_VARIANCE
         base = pose.then(belief.history.since(belief.now - anchor.lag).then(anchor.shift).inverse())
-        reckoning = belief.reckoning() if self.localized and not snapshots else None
+        reckoning = belief.reckoning() if self.localized else None
         self._summary = _Summary(base, anchor, covariance.tolist(), status, reason, reckoning)
 
     def build(self, belief: Filter, odometry: Pose | None) -> Estimate:

@@ -113,7 +113,7 @@ class Case:
         if not fits.spread[row] < BETTER * fits.spread[0]:
             return None
         values, own = fits.values[row], samples.links == spared[row - 1]
-        points, yaws, *_ = path_fit.path_of(self._rolled, turns, values[None])
+        points, yaws = path_fit.path_of(self._rolled, turns, values[None])
         nodes = samples.nodes[own].round().astype(int)
         spots = points[0, nodes] + samples.levers[own] * np.exp(1j * yaws[0, nodes])
         spots -= self.anchors[own]

@@ -57,8 +57,8 @@ class Fits(NamedTuple):
     errors: Array
 
 
-def path_of(shifts: Array, turns: Array, values: Array) -> tuple[Array, Array, Array, Array]:
-    """Points and headings at each node, back from the last; and their slopes by the unknowns."""
+def _slopes(shifts: Array, turns: Array) -> tuple[Array, Array]:
+    """Of each step's length, and of the heading at each node, by the unknowns."""
     count, knots = len(shifts), np.arange(KNOTS)
     part = np.arange(count) * KNOTS // count == knots[:, None]
     work = np.sqrt(part @ (np.abs(shifts) + np.abs(turns)))
@@ -68,13 +68,22 @@ def path_of(shifts: Array, turns: Array, values: Array) -> tuple[Array, Array, A
     by_yaw[-KNOTS:, :-1] = BEND * work[:, None] * later
     by_length = np.zeros((len(MEANS), count))
     by_length[DISTANCE], by_length[-2 * KNOTS : -KNOTS] = 1.0, STRETCH * part
+    return by_length, by_yaw
+
+
+def _laid(shifts: Array, values: Array, by_length: Array, by_yaw: Array) -> tuple[Array, ...]:
+    """Points, headings, and each step before and after it is stretched."""
     yaws = values @ by_yaw
     steps = shifts * np.exp(1j * yaws[:, :-1])
     moves = steps * (values @ by_length)
-    points = np.zeros((len(values), count + 1), dtype=complex)
+    points = np.zeros((len(values), len(shifts) + 1), dtype=complex)
     points[:, :-1] = -np.cumsum(moves[:, ::-1], axis=1)[:, ::-1]
-    slopes = steps[:, None] * by_length + 1j * moves[:, None] * by_yaw[:, :-1]
-    return points + values[:, X, None] + 1j * values[:, Y, None], yaws, slopes, by_yaw
+    return points + values[:, X, None] + 1j * values[:, Y, None], yaws, steps, moves
+
+
+def path_of(shifts: Array, turns: Array, values: Array) -> tuple[Array, ...]:
+    """Points and headings at each node, back from the last."""
+    return _laid(shifts, values, *_slopes(shifts, turns))[:2]
 
 
 def fit(shifts: Array, turns: Array, samples: Samples, guesses: Guesses, rounds: int) -> Fits:
@@ -82,25 +91,35 @@ def fit(shifts: Array, turns: Array, samples: Samples, guesses: Guesses, rounds:
     values, means = guesses.starts.copy(), guesses.starts
     precision, count = guesses.sigmas**-2.0, len(shifts)
     # The share of each step that comes after each reading, and each node's part in its heading.
-    after = np.clip(np.arange(1, count + 1)[:, None] - samples.nodes, 0.0, 1.0)
+    after = _single(np.clip(np.arange(1, count + 1)[:, None] - samples.nodes, 0.0, 1.0))
     blend = np.maximum(1.0 - np.abs(np.arange(count + 1)[:, None] - samples.nodes), 0.0)
     sides = 1 if samples.bearings is None else 2
     used = np.tile(guesses.used, sides)
     worth = used * np.minimum(INDEPENDENT * sides / used.sum(axis=1, keepdims=True), 1.0)
+    by_length, by_yaw = _slopes(shifts, turns)
+    turning, whole = by_yaw @ blend, samples.nodes.astype(int)
+    following, share = np.minimum(whole + 1, count), samples.nodes - whole
     for left in range(rounds, -1, -1):
-        points, yaws, slopes, by_yaw = path_of(shifts, turns, values)
-        yaws, by_yaw = yaws @ blend, by_yaw @ blend
+        points, _, steps, moves = _laid(shifts, values, by_length, by_yaw)
+        yaws = values @ turning
         arms = samples.levers * np.exp(1j * yaws)
-        away = guesses.anchors - points @ blend - arms
-        flat = slopes.reshape(-1, count)
-        moves = -(flat.real @ after + 1j * (flat.imag @ after)).reshape(len(values), len(MEANS), -1)
-        moves += 1j * arms[:, None] * by_yaw
-        moves[:, X], moves[:, Y] = 1.0, 1j
-        errors, rows = _errors(samples, values, guesses.rises, away, yaws, moves, by_yaw)
+        away = (
+            guesses.anchors - points[:, whole] * (1 - share) - points[:, following] * share - arms
+        )
+        errors, slant = _errors(samples, values, guesses.rises, away, yaws)
         if not left:
             break
+        # The slopes only steer the steps, so single precision does, at twice the speed.
+        east, north = (
+            _single(step[:, None]) * _single(by_length)
+            + _single(move[:, None]) * _single(by_yaw[:, :-1])
+            for step, move in ((-steps.real, moves.imag), (-steps.imag, -moves.real))
+        )
+        east, north = east @ after, north @ after
+        rows = _rows(samples, values, slant, away, arms, east, north, _single(turning))
         # Wide at first, so that a poor start is not stuck with the readings that it happens to fit.
         weights = worth / (1.0 + errors**2 / (2.0 + left**2))
+        rows = rows.astype(float)
         information = (rows * weights[:, None]) @ rows.swapaxes(1, 2)
         pull = (rows @ (weights * errors)[..., None])[..., 0] - precision * (values - means)
         normal = information + precision[:, None] * np.eye(len(MEANS))
@@ -112,30 +131,51 @@ def fit(shifts: Array, turns: Array, samples: Samples, guesses: Guesses, rounds:
     return Fits(values, spread, normal, errors)
 
 
+def _single(values: Array) -> Array:
+    return values.astype(np.float32)
+
+
 def _errors(
+    samples: Samples, values: Array, rises: Array, away: Array, yaws: Array
+) -> tuple[Array, Array]:
+    """Measured less predicted, in sigmas; and the slant distances."""
+    level = away.real**2 + away.imag**2 + 1e-4
+    slant = np.sqrt(np.maximum(level + rises**2 + values[:, HEIGHT, None], 1e-2))
+    predicted = values[:, SCALE, None] * slant + values[:, OFFSET, None]
+    errors = (samples.distances - predicted) / samples.sigmas
+    if samples.bearings is None:
+        return errors, slant
+    aside = np.angle(np.exp(1j * (samples.bearings + yaws + values[:, ANGLE, None])) * away.conj())
+    return np.hstack([errors, aside / samples.bearing_sigma]), slant
+
+
+def _rows(
     samples: Samples,
     values: Array,
-    rises: Array,
+    slant: Array,
     away: Array,
-    yaws: Array,
-    moves: Array,
-    by_yaw: Array,
-) -> tuple[Array, Array]:
-    """Measured less predicted, and the predictions' slopes, both in sigmas."""
-    scale, level = values[:, SCALE, None], away.real**2 + away.imag**2 + 1e-4
-    slant = np.sqrt(np.maximum(level + rises**2 + values[:, HEIGHT, None], 1e-2))
-    along = moves * away.conj()[:, None]
-    rows = along.real * (-scale / slant)[:, None]
-    rows[:, SCALE], rows[:, OFFSET], rows[:, HEIGHT] = slant, 1.0, scale / slant / 2
-    errors = (samples.distances - scale * slant - values[:, OFFSET, None]) / samples.sigmas
-    rows /= samples.sigmas
+    arms: Array,
+    east: Array,
+    north: Array,
+    turning: Array,
+) -> Array:
+    """The predictions' slopes, in sigmas. `east`, `north` and `turning` are those of the base."""
+    east[:, X] = north[:, Y] = 1.0
+
+    def along(direction: Array) -> Array:
+        swing = (direction * arms.conj()).imag
+        parts = _single(np.array([direction.real, direction.imag, swing]))[:, :, None]
+        return east * parts[0] + north * parts[1] + turning * parts[2]
+
+    gain = values[:, SCALE, None] / slant / samples.sigmas
+    rows = along(-away * gain)
+    rows[:, SCALE], rows[:, OFFSET] = slant / samples.sigmas, 1.0 / samples.sigmas
+    rows[:, HEIGHT] = gain / 2
     if samples.bearings is None:
-        return errors, rows
-    turned = -along.imag / level[:, None] - by_yaw
+        return rows
+    turned = along(-1j * away / (np.abs(away) ** 2 + 1e-4)) - turning
     turned[:, ANGLE] = -1.0
-    aside = np.angle(np.exp(1j * (samples.bearings + yaws + values[:, ANGLE, None])) * away.conj())
-    sigma = samples.bearing_sigma
-    return np.hstack([errors, aside / sigma]), np.concatenate([rows, turned / sigma], axis=2)
+    return np.concatenate([rows, turned / samples.bearing_sigma], axis=2)
 
 
 def placed(shifts: Array, turns: Array, samples: Samples, guesses: Guesses) -> Guesses:
@@ -144,7 +184,7 @@ def placed(shifts: Array, turns: Array, samples: Samples, guesses: Guesses) -> G
     starts, few = guesses.starts.copy(), slice(None, None, 2)
     starts[:, :3] = 0.0
     nodes, used = samples.nodes[few].round().astype(int), guesses.used[:, None, few]
-    points, yaws, *_ = path_of(shifts, turns, starts)
+    points, yaws = path_of(shifts, turns, starts)
     headings = np.arange(HEADINGS) * math.tau / HEADINGS
     looking = np.exp(1j * (yaws[:, None, nodes] + headings[:, None]))
     points = points[:, None, nodes] * np.exp(1j * headings[:, None]) + samples.levers[few] * looking
