@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>beacon_localization</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Localization in a Nav2 map by lidar, and from beacon ranges and camera markers.</description>
   <maintainer email="maintainers@beacon-localization.invalid">beacon_localization maintainers</maintainer>
   <license>Apache-2.0</license>

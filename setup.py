@@ -17,7 +17,7 @@ EXECUTABLES = {
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     description="Localization in a Nav2 map by lidar, and from beacon ranges and camera markers",
     license="Apache-2.0",
     python_requires=">=3.10",

@@ -1,16 +1,12 @@
 """The localizer's cost, each figure a ratio measured in one run.
 
-usage: cost.py [steps] [replay] [beacons] [hours]
+usage: cost.py [steps] [beacons] [hours]
 """
 
 import math
-import subprocess
 import sys
-import tempfile
 import time
 import timeit
-from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -24,18 +20,11 @@ from beacon_localization.geometry import Pose
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.models.beacon_range import BeaconRange
 from beacon_localization.models.differential_drive import DifferentialDrive
+from beacon_localization.simulation.floor_plans import draw_floor
 from beacon_localization.simulation.kinematic import STEP_SECONDS, World
-from beacon_localization.simulation.layouts import draw_site
+from beacon_localization.simulation.mapping import draw_map
 from beacon_localization.simulation.navigator import Navigator
 from beacon_localization.site import Landmark, Site
-from import_recordings import write_recording
-from recordings import Recording, labyrinth
-
-MEASURED_REPLAY = (
-    "import sys; from beacon_localization.cli.app import app;"
-    "app(sys.argv[1:], standalone_mode=False);"
-    "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
-)
 
 
 def steps() -> None:
@@ -96,35 +85,6 @@ def compare_steps(size: int) -> None:
         )
 
 
-def repeated(recording: Recording, times: int) -> Recording:
-    """End to end. At each joint the robot is carried back to the start."""
-    period = recording.odometry[-1].stamp - recording.odometry[0].stamp + 0.1
-    odometry, ranges, origin = [], [], Pose()
-    for shift in period * np.arange(times):
-        odometry += [
-            Odometry(stamp + shift, origin.then(pose)) for stamp, pose in recording.odometry
-        ]
-        ranges += [event._replace(stamp=event.stamp + shift) for event in recording.ranges]
-        origin = odometry[-1].pose
-    return replace(recording, odometry=odometry, ranges=ranges)
-
-
-def replay() -> None:
-    """The whole command in a process of its own, with its start, the smoothing and the report."""
-    whole, found = labyrinth(), []
-    for recording in (whole, repeated(whole, 10)):
-        with tempfile.TemporaryDirectory() as scratch:
-            write_recording(recording, folder := Path(scratch) / "run")
-            words = ["replay", folder / "bag", "--site", folder / "site.yaml", "--out", folder]
-            start = time.perf_counter()
-            printed = subprocess.check_output([sys.executable, "-c", MEASURED_REPLAY, *words])
-            found.append((time.perf_counter() - start, int(printed.split()[-1]) / 1000))
-    (seconds, megabytes), (slower, larger) = found[0], np.divide(found[1], found[0])
-    duration = whole.odometry[-1].stamp - whole.odometry[0].stamp
-    print(f"Labyrinth: {duration / seconds:.0f} times real time, in {megabytes:.0f} MB")
-    print(f"ten times over: {slower:.1f} times the time, {larger:.1f} times the memory")
-
-
 def beacons() -> None:
     costs = []
     for count in (8, 200):
@@ -150,22 +110,25 @@ def beacons() -> None:
 
 
 def hours() -> None:
-    site = draw_site("development", 0)
-    world, localizer = World(site, 0, ("ranges", "wheels")), Localizer(site)
+    """In a map of several rooms, by lidar and wheels."""
+    world = World(site := draw_floor("held out", 0), 0, ("map", "wheels"))
+    localizer = Localizer(Site(map=draw_map(world.room, 0)))
     navigator = Navigator(site, world.room, math.inf)
     for hour in range(1, 9):
         squares = []
         for _ in range(round(3600 / STEP_SECONDS)):
-            events, pings = world.step(*navigator.command(world.time, world.pose))
-            for event in (*(Range(world.time, *ping[:2]) for ping in pings), *events):
-                squares += [
-                    math.dist(e.pose[:2], world.pose[:2]) ** 2 for e in localizer.add(event)
-                ]
+            for event in world.step(*navigator.command(world.time, world.pose))[0]:
+                sure = [own.pose[:2] for own in localizer.add(event) if own.localized]
+                squares += [math.dist(own, world.pose[:2]) ** 2 for own in sure]
         megabytes = psutil.Process().memory_info().rss / 1e6
-        print(f"hour {hour}: {np.mean(squares) ** 0.5:.3f} m RMSE, {megabytes:.0f} MB", flush=True)
+        print(
+            f"hour {hour}: {np.mean(squares) ** 0.5:.3f} m RMSE, localized "
+            f"{len(squares) * STEP_SECONDS / 3600:.1%}, {megabytes:.0f} MB",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, replay, beacons, hours)}
+    parts = {part.__name__: part for part in (steps, beacons, hours)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -202,8 +202,10 @@ def ours(robot: Robot, folder: Path) -> list[list[str]]:
     return [[sys.executable, "-m", "beacon_localization.nodes.all_in_one", "--ros-args", *words]]
 
 
-def measure(nodes, sensors: tuple[str, ...], seconds: float) -> Cost:
+def measure(seconds: float, nodes, sensors: tuple[str, ...], listening: bool = False) -> Cost:
     robot = Robot(sensors)
+    if listening:
+        robot.node.create_subscription(PoseWithCovarianceStamped, "pose", lambda _: None, 50)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["ROS_HOME"] = folder
         commands = nodes(robot, Path(folder))
@@ -236,14 +238,17 @@ def main(turns: str = "3", seconds: str = "30") -> None:
         "amcl and ekf_node" if has_peers() else "passing messages": (peers, ("wheels",)),
         "map and wheels": (ours, ("wheels",)),
         "map, wheels and ranges": (ours, ("wheels", "ranges")),
+        "the same, with a subscriber to pose": (ours, ("wheels", "ranges"), True),
     }
-    rounds = [[measure(*own, float(seconds)) for own in setups.values()] for _ in range(int(turns))]
+    rounds = [[measure(float(seconds), *own) for own in setups.values()] for _ in range(int(turns))]
     costs = [Cost(*own) for own in np.mean(rounds, axis=0)]
     for title, cost in zip(setups, costs, strict=True):
         print(
             f"{title}: {cost.share:.2%} of a core ({cost.share / costs[0].share:.2f} times), "
             f"{cost.megabytes:.0f} MB ({cost.megabytes / costs[0].megabytes:.2f} times), "
-            f"{cost.rmse:.3f} m RMSE, odometry to transform {1e3 * cost.delay:.1f} ms"
+            f"{cost.rmse:.3f} m RMSE"
+            + f", the transform is {1e3 * cost.delay:.0f} ms old"
+            * (cost is not costs[0])
         )
 
 

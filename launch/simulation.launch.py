@@ -65,6 +65,7 @@ def start(context: LaunchContext) -> list[Action]:
         str(SHARE / f"launch/{'navigation' if nav2 else 'localization'}.launch.py"),
         launch_arguments={
             "use_sim_time": "true",
+            "site": str(scenario.surveyed),
             "calibration": str(scenario.calibration),
             "map": str(scenario.map) if scenario.uses_map or nav2 else "",
             "rviz": given["rviz"] or given["nav2"],

@@ -63,7 +63,8 @@ def sim(
         out.resolve(),
     )
     parameters = common.load_parameters(params, "", estimator=estimator, sensors=sensors)
-    settings, place = parameters.localization, read_site(site)
+    settings = parameters.localization
+    read_site(site)  # A wrong file is refused before the last run is cleared.
     if "wheels" not in settings.sensors and not {"markers", "walls", "map"} & {*settings.sensors}:
         raise InputError("ranges alone give no heading to steer by; add wheels, markers or the map")
     scenario = Scenario(
@@ -77,6 +78,7 @@ def sim(
 
     truth, live = _track(tracks["ground_truth"]), tracks["pose"]
     write_tum(out / "truth.tum", truth)
+    place = read_site(scenario.surveyed)
     if scenario.uses_map:
         place = replace(place, map=read_map(scenario.map))
     with Bag(out / "bag") as bag:

@@ -31,6 +31,7 @@ def clear_folder(scenario: Scenario, inputs: Iterable[Path]) -> None:
         **dict.fromkeys((logs / "gazebo.log", *logs.glob("*.log")), log),
         **dict.fromkeys(folder.glob("world/marker_*.png"), TEXTURE),
         folder / "truth.tum": TUM,
+        scenario.surveyed: outputs.SITE,
         scenario.map: MAP,
         scenario.map.with_suffix(".pgm"): MAP_IMAGE,
         scenario.calibration: outputs.CALIBRATION,

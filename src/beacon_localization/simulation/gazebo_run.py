@@ -41,7 +41,7 @@ def run(
         "ROS_DOMAIN_ID": str(30 + os.getpid() % 70),
         "ROS_LOG_DIR": str(folder / "logs/ros"),
     }
-    files = {"site": str(scenario.site), "calibration": str(scenario.calibration)}
+    files = {"site": str(scenario.surveyed), "calibration": str(scenario.calibration)}
     files["map"] = str(scenario.map) if scenario.uses_map else ""
     chosen = {"estimator": estimator, "sensors": ",".join(scenario.sensors)}
     ours = plan(params, "", files | chosen, use_sim_time=True)

@@ -12,7 +12,7 @@ from ..errors import InputError, unknown_name
 from ..files.calibration_file import calibration_text
 from ..files.documents import write_whole
 from ..files.map_file import write_map
-from ..files.site_file import read_site
+from ..files.site_file import read_site, site_text
 from ..settings import SENSORS
 from ..site import Site
 from .mapping import draw_map
@@ -23,6 +23,8 @@ from .sdf import world_text
 
 DOCK_ERROR = 0.08
 """m. Docks get pushed about."""
+CORNER_ERROR = 0.01
+"""m. Walls are easier to measure than what hangs on them."""
 
 
 def with_docks_moved(site: Site, rng: np.random.Generator) -> Site:
@@ -35,6 +37,24 @@ def with_docks_moved(site: Site, rng: np.random.Generator) -> Site:
             markers[target.marker], position=(x + shift.real, y + shift.imag, z)
         )
     return replace(site, markers=markers)
+
+
+def as_surveyed(site: Site, seed: int) -> Site:
+    """What the localizer is told: each landmark off by its sigma, and each corner of the walls."""
+    rng = np.random.default_rng([seed, 11])
+    beacons, markers = (
+        {
+            name: replace(
+                own, position=tuple(rng.normal(own.position, own.sigma).round(4).tolist())
+            )
+            for name, own in marks.items()
+        }
+        for marks in (site.beacons, site.markers)
+    )
+    docks = {own.marker: site.markers[own.marker] for own in site.targets.values()}
+    corners, ends = np.unique(site.walls.reshape(-1, 2), axis=0, return_inverse=True)
+    walls = rng.normal(corners, CORNER_ERROR).round(4)[ends.ravel()].reshape(-1, 2, 2)
+    return replace(site, beacons=beacons, markers=markers | docks, walls=walls)
 
 
 def uses_map(sensors: Collection[str]) -> bool:
@@ -76,6 +96,10 @@ class Scenario:
         return self.folder / "tape_calibration.yaml"
 
     @property
+    def surveyed(self) -> Path:
+        return self.folder / "surveyed_site.yaml"
+
+    @property
     def map(self) -> Path:
         return self.folder / "map.yaml"
 
@@ -87,7 +111,7 @@ class Scenario:
         return with_docks_moved(read_site(self.site), np.random.default_rng([self.seed, 3]))
 
     def prepare(self) -> None:
-        """Write the world, its map, and the calibration from a tape-measure table."""
+        """Write the world, its map, its survey, and the calibration from a tape-measure table."""
         site, rng = read_site(self.site), np.random.default_rng([self.seed, 0])
         if self.target and self.target not in site.targets:
             raise InputError(f"{self.site}: {unknown_name('target', self.target, site.targets)}")
@@ -105,6 +129,7 @@ class Scenario:
         )
         write_whole(self.world, text)
         write_map(self.map, draw_map(room, self.seed))
+        write_whole(self.surveyed, site_text(as_surveyed(site, self.seed)))
         self.calibration.unlink(missing_ok=True)
         if self.calibrated and site.beacons:
             fit = fit_table(*Radios(site, room, self.seed).tape_table(self.seed))

@@ -28,6 +28,7 @@ from .mapping import draw_map
 from .navigator import Navigator
 from .radio import Ping, Radios
 from .room import Room
+from .scenario import as_surveyed
 
 SETTLED_SECONDS = 15.0
 """s. With radios alone, the robot has found its heading by then."""
@@ -82,8 +83,8 @@ class Trial:
             sensing | {"markers"} if variant.markers != "off" or self._target else sensing,
         )
         self._weigher = LinkWeigher(self._train()) if variant.blocked_links == "on" else None
-        if variant.map:
-            site = replace(site, map=draw_map(Room(site, variant.map == "fresh"), seed))
+        grid = draw_map(Room(site, variant.map == "fresh"), seed) if variant.map else None
+        site = replace(as_surveyed(site, seed), map=grid)
         self.localizer = Localizer(
             site, LocalizationSettings(estimator=variant.estimator), self._calibration()
         )
