@@ -105,8 +105,11 @@ class Robot:
         self._executor.add_node(self.node)
 
     def wait_for_subscribers(self) -> None:
-        while not all(self._out[topic].get_subscription_count() for topic in ("scan", "odom")):
+        for _ in range(300):
+            if all(self._out[topic].get_subscription_count() for topic in ("scan", "odom")):
+                return
             time.sleep(0.2)
+        sys.exit("the nodes did not start")
 
     def activate_amcl(self) -> None:
         """In place of Nav2's map server and lifecycle manager, whose cost is not counted."""

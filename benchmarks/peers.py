@@ -1,6 +1,6 @@
 """Us, FilterPy and GTSAM on the public recordings.
 
-Both peers are favoured. They get the true start (GTSAM the true path), the range scale and offset
+Both peers are favoured. They get the true start (GTSAM FilterPy's path), the range scale and offset
 fitted against the truth, and the best of 12 noise settings, chosen against the truth.
 """
 
@@ -21,7 +21,7 @@ from beacon_localization.geometry import Pose
 from beacon_localization.localizer.journal import Journal
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.scoring import Path, Score, interpolate, score
-from recordings import PEERS, RECORDINGS, SCORED_FROM, Recording
+from recordings import RECORDINGS, SCORED_FROM, Recording
 
 SETTINGS = list(product((0.02, 0.06), (0.005, 0.03, 0.1), (1.0, 3.0)))
 """Metres and radians of noise for each √metre and √radian, and a factor on the sensors' noise."""
@@ -115,7 +115,8 @@ def filterpy_path(recording: Recording, sigmas: Array, setting: tuple[float, ...
 def gtsam_path(recording: Recording, sigmas: Array, setting: tuple[float, ...]) -> Array:
     stamps = np.array([event.stamp for event in recording.odometry])
     graph, guess, noise = gtsam.NonlinearFactorGraph(), gtsam.Values(), gtsam.noiseModel
-    for key, pose in enumerate(interpolate(recording.truth, stamps)):
+    # The truth may have no heading, and from a guessed one the solver ends in a wrong minimum.
+    for key, pose in enumerate(interpolate(filterpy_path(recording, sigmas, setting), stamps)):
         guess.insert(key, gtsam.Pose2(*pose))
         if key:
             step = recording.odometry[key - 1].pose.to(recording.odometry[key].pose).wrapped()
@@ -153,10 +154,7 @@ def gtsam_path(recording: Recording, sigmas: Array, setting: tuple[float, ...]) 
     options = gtsam.LevenbergMarquardtParams()
     options.setRelativeErrorTol(1e-3)
     optimizer = gtsam.LevenbergMarquardtOptimizer(graph, guess, options)
-    poses = gtsam.utilities.extractPose2(optimizer.optimize())
-    # A solver that never left its first guess, the truth, has solved nothing.
-    moved = np.abs(poses - gtsam.utilities.extractPose2(guess))[:, :2].max() > 1e-2
-    return np.column_stack([stamps, poses])[: None if moved else 0]
+    return np.column_stack([stamps, gtsam.utilities.extractPose2(optimizer.optimize())])
 
 
 def measure(job: tuple[str, str]) -> list[Score]:
@@ -188,36 +186,18 @@ def main() -> None:
     jobs = list(product(RECORDINGS, ("ours", "filterpy", "gtsam")))
     with Pool() as pool:
         results = dict(zip(jobs, pool.map(measure, jobs, 1), strict=True))
-    print(
-        "| Recording | Filtered | FilterPy | Target | Smoothed | GTSAM | Target | In 95% ellipse |"
-    )
-    print("|---" * 8 + "|")
+    print("| Recording | Filtered | FilterPy | Smoothed | GTSAM | In 95% ellipse |")
+    print("|---" * 6 + "|")
     ratios = []
-    for name, targets in PEERS.items():
+    for name in RECORDINGS:
         (filtered, smoothed), (ekf,), (batch,) = (
             results[name, m] for m in ("ours", "filterpy", "gtsam")
         )
-        ours = np.array([filtered.position_rmse, smoothed.position_rmse])
-        ratios.append([ours / targets, ours / (ekf.position_rmse, batch.position_rmse)])
-        cells = (
-            name,
-            cell(filtered),
-            cell(ekf),
-            targets[0],
-            cell(smoothed),
-            cell(batch),
-            targets[1],
-        )
-        print(
-            "|",
-            " | ".join(map(str, cells)),
-            f"| {filtered.inside_95:.1%}, {smoothed.inside_95:.1%} |",
-        )
-    to_targets, to_peers = np.exp(np.log(ratios).mean(axis=(0, 2)))
-    print(
-        f"\nGeometric mean of the ten ratios: {to_targets:.2f} to the targets, "
-        f"{to_peers:.2f} to these peers."
-    )
+        ratios += [filtered.position_rmse / ekf.position_rmse]
+        ratios += [smoothed.position_rmse / batch.position_rmse]
+        cells = " | ".join(map(cell, (filtered, ekf, smoothed, batch)))
+        print(f"| {name} | {cells} | {filtered.inside_95:.1%}, {smoothed.inside_95:.1%} |")
+    print(f"\nGeometric mean of the ten ratios: {np.exp(np.log(ratios).mean()):.2f}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from typing import NamedTuple
 
+from ...geometry import SAME_PLACE
 from ..estimate import Status
 from ..filter.filter import Filter
 from ..filter.links import RECENT_SECONDS
@@ -30,23 +31,27 @@ class Assessment(NamedTuple):
 class Monitor:
     def __init__(self) -> None:
         self._found = -math.inf
+        self._agreed: dict[str, float] = {}
+        """Where along the drive each sensor last agreed with one that suffices."""
 
     def assess(self, belief: Filter, sensors: Collection[Sensor], audit: Audit) -> Assessment:
         contradicted = weakened = doubtful = False
         unsure, unchecked, settled, verdict = None, [], "", audit.verdict
         for sensor in sensors:
             agreement = sensor.agreement(belief)
+            name = sensor.spec.witness
             if belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
                 unchecked.append(agreement.unchecked)
+                if settled and not (agreement.contradicts or agreement.unsure):
+                    self._agreed[name] = belief.travel
             contradicted |= agreement.contradicts and not settled
             unsure = unsure or (None if settled else agreement.unsure)
-            if (
-                agreement.contradicts
-                and settled
-                and not (belief.coasting or audit.bears_out(settled))
-            ):
-                unsure = Status.LOST, f"the {settled} and the {sensor.spec.witness} {DISAGREE}"
-            settled = settled or sensor.spec.witness * agreement.suffices
+            # A wrong site shows from the start or on the way, and never sets in while parked.
+            moved = belief.travel - self._agreed.get(name, -math.inf) > SAME_PLACE
+            disputed = settled and agreement.contradicts and moved and not belief.coasting
+            if disputed and not audit.bears_out(settled):
+                unsure = Status.LOST, f"the {settled} and the {name} {DISAGREE}"
+            settled = settled or name * agreement.suffices
             doubtful |= agreement.doubts
             weakened |= agreement.weakened
         if verdict.undecided:

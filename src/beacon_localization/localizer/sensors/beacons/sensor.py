@@ -48,6 +48,8 @@ CALM_FAULTS = 0.1
 SPARE_GAIN, SPARE_SECONDS = 0.1, (0.65, 0.95)
 """Where the position's variance is under this share of a range's, one in so many seconds does: the
 first where the state is predicted anyway, so that the links come to be fused together."""
+JUMP_SIGMAS = 5.0
+"""Two sound ranges from one spot differ by less."""
 WILD_SHARE = 0.3
 """Of a link's recent readings. So many short or wild ones are not from a blocked path."""
 LONG_RUN = 5
@@ -163,6 +165,10 @@ class Beacons(Sensor):
         rest = SPARE_SECONDS[bool(belief.pending)]
         if not link or link.good_for < STEADY_READINGS or event.stamp - link.heard > rest:
             return True
+        last, jump = self._latest.by_link.get(name), JUMP_SIGMAS * math.sqrt(link.variance)
+        beyond = abs(event.distance - last.distance) - jump if last else math.inf
+        if beyond > 0.0 and beyond > math.hypot(*belief.history.since(link.heard)[:2]):
+            return True  # The robot may have been carried.
         covariance = belief.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
         return not (sharp and sum(link.faults) < CALM_FAULTS and name not in belief.bank.doubted)
