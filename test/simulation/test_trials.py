@@ -8,6 +8,7 @@ from beacon_localization.geometry import Pose
 from beacon_localization.simulation.layouts import FAMILIES, draw_site
 from beacon_localization.simulation.navigator import APPROACH_CAP, Navigator
 from beacon_localization.simulation.room import Room
+from beacon_localization.simulation.scenario import as_surveyed
 from beacon_localization.simulation.statistics import pooled, proportion, rms
 from beacon_localization.simulation.trial import Trial, Variant, run_trial
 
@@ -65,3 +66,12 @@ def test_the_robot_is_never_starved_of_ranges():
     for _ in range(2):
         extra = [weigher.extra_variance(str(k), 1.0, np.full(3, k + 1.0)) for k in range(5)]
     assert extra == [0, 0, 0, BLOCKED_SIGMA**2, BLOCKED_SIGMA**2]
+
+
+def test_the_surveyed_site_is_centimetres_off_and_its_walls_still_meet():
+    site = draw_site("development", 0)
+    told = as_surveyed(site, 0)
+    misses = np.linalg.norm(told.points() - site.points(), axis=1)
+    assert 0.01 < np.sqrt(np.mean(misses**2)) < 0.04
+    corners = (np.unique(own.walls.reshape(-1, 2), axis=0) for own in (site, told))
+    assert len({*map(len, corners)}) == 1

@@ -7,11 +7,11 @@ import pytest
 
 import numpy as np
 
-from beacon_localization import Gyro, Range
+from beacon_localization import Gyro, Landmark, Range
 from faults import changed, with_long_beacon
-from miswiring import KINDS, confidently_wrong
+from miswiring import KINDS, confidently_wrong, of_wheels
 from support.drives import SITE, drive, drive_in, parked
-from support.floors import map_of, through
+from support.floors import OFFICES, map_of, office_drive, office_site, through
 
 ROOM = replace(SITE, markers={})
 RADIOS = ("ranges", "wheels")
@@ -104,3 +104,26 @@ def test_one_blocked_link_of_a_parked_robot_blames_no_other():
     run = trip.localize(with_long_beacon(trip.events, "2", 0.8, 10.0, 40.0))
     assert set(run.localizer.suspects()) <= {"beacon 2"}
     assert all("beacon 2" in text for text in run.notices("beacon"))
+
+
+def test_beacons_overrule_the_map_only_after_a_turn():
+    spots = {"1": (0, 0, 2.4), "2": (6, 0, 2.4), "3": (6, 3, 2.4), "4": (0, 3, 2.4)}
+    true, shifted = (
+        {k: Landmark((x + east, y, z)) for k, (x, y, z) in spots.items()} for east in (0, 2)
+    )
+    trip = drive_in(
+        replace(OFFICES, beacons=true), 12.0, parked, (*RADIOS, "map"), start=(3.0, 2.5, 0.4)
+    )
+    run = trip.localize(site=replace(office_site(), beacons=shifted), calibrated=False)
+    assert not any(estimate.localized for estimate in run.between(4.0))
+    assert any("the ranges and the scan disagree" in own.reason for own in run.estimates)
+
+
+def test_the_map_shows_that_it_is_the_wheels_that_have_the_wrong_size():
+    fault = of_wheels(lambda _: (1.8, 1.0))
+    site, events = fault(office_site(), office_drive().events, np.random.default_rng(0), 0.0)
+    run = office_drive().localize(events, site, calibrated=False)
+    assert run.localizer.suspects() == ["wheels"]
+    assert run.notices("wheel_radius")
+    assert run.estimates[-1].localized
+    assert run.score(25.0).position_rmse < 0.1
