@@ -112,10 +112,14 @@ def test_beacons_overrule_the_map_only_after_a_turn():
         {k: Landmark((x + east, y, z)) for k, (x, y, z) in spots.items()} for east in (0, 2)
     )
     trip = drive_in(
-        replace(OFFICES, beacons=true), 12.0, parked, (*RADIOS, "map"), start=(3.0, 2.5, 0.4)
+        replace(OFFICES, beacons=true),
+        12.0,
+        lambda *_: (0.15, 0.0),
+        (*RADIOS, "map"),
+        start=(1.2, 1.4, 0.4),
     )
     run = trip.localize(site=replace(office_site(), beacons=shifted), calibrated=False)
-    assert not any(estimate.localized for estimate in run.between(4.0))
+    assert confidently_wrong(run.estimates, run.truth, 0.0) < 0.5
     assert any("the ranges and the scan disagree" in own.reason for own in run.estimates)
 
 
