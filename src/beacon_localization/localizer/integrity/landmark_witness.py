@@ -46,7 +46,7 @@ class LandmarkWitness(Witness):
         self._samples: deque[Sample] = deque()
         self._tried, self._fitted = -math.inf, math.inf
         self._asked, self._agreed = -math.inf, math.inf
-        """When it last fitted a window, and since when none has shown a fault."""
+        """When it last fitted a window, and since when all have borne the whole motion out."""
         self._found: list[Testimony] = []
         self._repeats = self._accusations = 0
         """How many audits in a row have found a repair, and a fault that none mends."""
@@ -68,8 +68,10 @@ class LandmarkWitness(Witness):
             return []
         self.case, self._asked = self._case(drive, time_offset), now
         found = self._judge(self.case, drive, time_offset) if self.case else []
-        sound = self.case and not any(own.cause for own in found)
-        self._agreed = min(self._agreed, now) if sound else math.inf
+        if not found or any(own.cause for own in found):
+            self._agreed = math.inf
+        elif {"turn", "distance"} <= {own.quantity for own in found}:
+            self._agreed = min(self._agreed, now)
         return found
 
     def _judge(self, whole: Case, drive: Drive, time_offset: float) -> list[Testimony]:
