@@ -44,3 +44,12 @@ def test_the_transform_goes_on_and_late_subscribers_get_everything(graph, site):
         play(robot, trip, 13, 16)
         graph.until(lambda: len(poses) > 20 and len(ranges) > 40)
     assert robot.flags[-1].data
+
+
+def test_a_message_that_outlives_its_subscription_is_dropped(graph, site):
+    node, heard = Robot(graph, site).node, []
+    subscription = node.listen(Range, "spare", heard.append)
+    subscription.callback(Range(range=1.0))
+    node.destroy_subscription(subscription)
+    subscription.callback(Range(range=2.0))
+    assert [message.range for message in heard] == [1.0]

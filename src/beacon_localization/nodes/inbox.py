@@ -46,6 +46,8 @@ class Inbox:
 
     def deliver(self, source: Any, first: Message) -> None:
         """This message of that subscription, and all others that wait."""
+        if source not in self.handlers:  # It has been dropped since the executor took this.
+            return
         behind = _take_all(source)
         if behind or self.waking is not None:
             came, sent, _ = behind[0] if behind else (time.time(), 0.0, None)
