@@ -46,7 +46,10 @@ def _carries(journal: Journal) -> list[Break]:
     excess = np.minimum(surprises, MOST_SURPRISE) - USUAL_SURPRISE
     steps, breaks = np.array([step.stamp for step in journal.steps]), []
     for earlier, noticed in zip([0.0, *notices], notices, strict=False):
-        first, last = np.searchsorted(stamps, (max(earlier, noticed - LONGEST_UNNOTICED), noticed))
+        # A slip is taken only where the scan then fits, so the robot was still in its place.
+        fitted = max((own for own in journal.slips if own < noticed), default=0.0)
+        since = max(earlier, fitted, noticed - LONGEST_UNNOTICED)
+        first, last = np.searchsorted(stamps, (since, noticed))
         sums = np.cumsum(excess[first:last][::-1])
         onset = stamps[last - 1 - sums.argmax()] if len(sums) else noticed
         breaks.append(Break(max(int(np.searchsorted(steps, onset)) - 1, 0), noticed, CARRIED))
