@@ -188,9 +188,9 @@ def _residuals(run: Run) -> Figure | None:
         shown = [max(part, key=lambda own: abs(own.error[0])) for part in parts]
         points = np.array([(r.entry.reading.stamp - run.start, r.error[0]) for r in shown])
         used = np.array([not r.entry.outcome or r.entry.outcome.verdict == "used" for r in shown])
-        wide_scale(axes, 0.1)
         axes.plot(*points[used].T, ".", ms=2, color=BLUE)
         axes.plot(*points[~used].T, ".", ms=2, color=RED)
+        wide_scale(axes, 0.1)
         axes.set_title(f"{name}, m", fontsize=9)
     return figure
 
@@ -204,9 +204,11 @@ def _history(run: Run) -> Figure | None:
         (parameter.title, block, state)
         for block, parameters in calibration_sections().items()
         for state, parameter in parameters.items()
-        if parameter.title and np.isfinite(known(run.smoothed.calibration, block, state)[1])
+        if parameter.title
+        and run.history
+        and np.isfinite(known(run.history[-1][1], block, state)[1])
     ]
-    if not shown or not run.history:
+    if not shown:
         return None
     figure, panels = _grid(len(shown))
     seconds = np.array([stamp for stamp, _ in run.history]) - run.start
