@@ -56,6 +56,13 @@ class Inbox:
             self.handlers[source](first)
             self.after()
 
+    def deliver_now(self, handle: Callable[[Message], object], message: Message) -> None:
+        """A message of a kind that never gathers. What has, came before it."""
+        if self.waking is not None:
+            self.collect()
+        handle(message)
+        self.after()
+
     def collect(self, taken: dict[Any, list[_Waiting]] | None = None) -> None:
         queues = {own: (taken or {}).get(own) or _take_all(own) for own in self.handlers}
         if starved := any(_span(queue) > STALE_SECONDS for queue in queues.values()):

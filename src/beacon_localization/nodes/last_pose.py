@@ -50,9 +50,14 @@ class LastPose:
         if not ((latest := self._stage.latest) and latest.localized):
             return
         standing, self._before = math.dist(latest.pose, self._before) < MOVED, latest.pose
-        if (standing or leaving) and math.dist(latest.pose, self._saved) > MOVED:
-            self._saved, values = latest.pose, map(float, (latest.stamp, *latest.pose))
-            with naming(path := self._path()):
+        if math.dist(latest.pose, self._saved) <= MOVED:
+            return
+        with naming(path := self._path()):
+            if not (standing or leaving):  # After a power cut, the last stop would be a wrong hint.
+                self._saved = Pose(math.inf)
+                path.unlink(missing_ok=True)
+            else:
+                self._saved, values = latest.pose, map(float, (latest.stamp, *latest.pose))
                 path.parent.mkdir(parents=True, exist_ok=True)
                 draft = path.with_suffix(".new")
                 draft.write_text(dump(dict(zip(KEYS, values, strict=True))))

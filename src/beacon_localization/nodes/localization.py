@@ -100,20 +100,12 @@ class LocalizationNode(Shell[LocalizationSettings]):
         if summary != self._said:
             self._said = summary
             self.get_logger().info(summary)
-        # By their words alone, since the figures in a cause change from second to second.
-        notices = {re.sub(r"\d+\.\d\d+|\d+°", "", text): text for text in stage.log.notices}
-        for words, text in notices.items():
-            if words not in self._noticed:
-                self.get_logger().warning(text)
-        for words, text in self._noticed.items():
-            if words not in notices:
-                self.get_logger().info(f"no longer so: {text}")
-        self._noticed = notices
 
         expected = {name: [*topics] for name, topics in self._alternatives.items()}
         for name, search in self._searches.items():
             expected[name] = expected.get(name, []) + search.topics
         faults = [text for own in expected.values() if own for text in self.silence(*own)]
+        self._log_changes([*stage.log.notices, *faults])
         faults += [f"{name} disagrees with the others" for name in stage.localizer.suspects()]
         faults += [text for text in stage.localizer.faults() if text != reason]
         values: dict[str, object] = {"state": status, "reason": reason}
@@ -137,6 +129,17 @@ class LocalizationNode(Shell[LocalizationSettings]):
         self._remember(leaving=True)
         self._outputs.close()
         super().destroy_node()
+
+    def _log_changes(self, texts: list[str]) -> None:
+        """By their words alone, since the figures in a cause change from second to second."""
+        notices = {re.sub(r"\d+\.\d\d+|\d+°", "", text): text for text in texts}
+        for words, text in notices.items():
+            if words not in self._noticed:
+                self.get_logger().warning(text)
+        for words, text in self._noticed.items():
+            if words not in notices:
+                self.get_logger().info(f"no longer so: {text}")
+        self._noticed = notices
 
     def _gather(self) -> None:
         """Take what has gathered, and choose what is to wake the node until the next time."""
@@ -226,6 +229,8 @@ class LocalizationNode(Shell[LocalizationSettings]):
             raise InputError("start the node with the parameter calibration, the file to write")
         if not (localizer.has_driven and latest) or latest.status is Status.LOST:
             raise InputError("nothing sound has been learned yet; drive a lap first")
+        if causes := self._stage.log.standing("audit"):
+            raise InputError(f"nothing is written, since the inputs disagree: {'; '.join(causes)}")
         return write_calibration(Path(self.settings.calibration).expanduser(), localizer.learned())
 
 

@@ -101,7 +101,9 @@ class Shell(Node, Generic[SettingsT]):
 
         raw = read is not None
         if qos is not SENSOR:
-            return self.create_subscription(kind, topic, receive, qos, raw=raw)
+            return self.create_subscription(
+                kind, topic, lambda message: self.inbox.deliver_now(receive, message), qos, raw=raw
+            )
         subscription: Any = self.create_subscription(
             kind, topic, lambda message: self.inbox.deliver(subscription, message), qos, raw=raw
         )

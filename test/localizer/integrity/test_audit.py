@@ -7,7 +7,7 @@ import pytest
 
 import numpy as np
 
-from beacon_localization import Gyro, Landmark, Range
+from beacon_localization import Gyro, Landmark, Pose, Range
 from faults import changed, with_long_beacon
 from miswiring import KINDS, confidently_wrong, of_wheels
 from support.drives import SITE, drive, drive_in, parked
@@ -131,3 +131,17 @@ def test_the_map_shows_that_it_is_the_wheels_that_have_the_wrong_size():
     assert run.notices("wheel_radius")
     assert run.estimates[-1].localized
     assert run.score(25.0).position_rmse < 0.1
+
+
+def test_two_carries_in_a_row_are_no_fault_of_the_radios():
+    places = {20.0: Pose(1.2, 3.5, -1.0), 33.0: Pose(5.0, 1.5, 2.0)}
+
+    def script(seconds, world):
+        world.pose = places.get(round(seconds, 2), world.pose)
+        return 0.3, 0.4
+
+    trip = drive_in(ROOM, 55.0, script, (*RADIOS, "map"), 0, (3.0, 1.5, 0.0))
+    run = trip.localize(site=replace(ROOM, map=map_of(ROOM)))
+    assert len(run.notices("found again")) == 2
+    assert not run.count("ranges", "distrusted")
+    assert all(estimate.localized for estimate in run.between(37.0))

@@ -37,7 +37,7 @@ MIN_FITTING = 0.8
 """Share of a landmark's readings. With fewer, it has no one place."""
 ADVICE = (
     "drive a loop or a figure of eight that passes near every beacon and marker, "
-    "at least a third as wide as the site"
+    "at least a third as wide as the site; --height helps too"
 )
 
 

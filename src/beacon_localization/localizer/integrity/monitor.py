@@ -26,6 +26,8 @@ class Assessment(NamedTuple):
     """Why the pose is not to be used, where no sensor suffices to bear it out."""
     unchecked: float = 0.0
     """m. What the most trustworthy sensor in use cannot rule out, as a sigma."""
+    seconded: bool = False
+    """A second sensor agrees with one that suffices."""
 
 
 class Monitor:
@@ -35,7 +37,7 @@ class Monitor:
         """Where along the drive each sensor last agreed with one that suffices."""
 
     def assess(self, belief: Filter, sensors: Collection[Sensor], audit: Audit) -> Assessment:
-        contradicted = weakened = doubtful = False
+        contradicted = weakened = doubtful = seconded = False
         unsure, unchecked, settled, verdict = None, [], "", audit.verdict
         for sensor in sensors:
             agreement = sensor.agreement(belief)
@@ -43,7 +45,7 @@ class Monitor:
             if belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
                 unchecked.append(agreement.unchecked)
                 if settled and not (agreement.contradicts or agreement.unsure):
-                    self._agreed[name] = belief.travel
+                    self._agreed[name], seconded = belief.travel, True
             contradicted |= agreement.contradicts and not settled
             unsure = unsure or (None if settled else agreement.unsure)
             # A wrong site shows from the start or on the way, and never sets in while parked.
@@ -59,9 +61,8 @@ class Monitor:
         elif verdict.spoiling and not belief.links:  # Nothing sound is left to say where it is.
             unsure = Status.LOST, verdict.causes[0]
         relapsed = doubtful and belief.now - self._found < WARY_SECONDS
-        return Assessment(
-            contradicted or relapsed, doubtful, weakened, unsure, min(unchecked, default=0.0)
-        )
+        lost, least = contradicted or relapsed, min(unchecked, default=0.0)
+        return Assessment(lost, doubtful, weakened, unsure, least, seconded and not lost)
 
     def reset(self, found: float = -math.inf) -> None:
         """For a new pose. `found` is the time, where the robot was lost."""
