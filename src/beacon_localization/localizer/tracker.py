@@ -163,8 +163,7 @@ class Tracker:
         if self.audit.verdict != self._obeyed:
             self._obey(self.audit.verdict)
         assessment = self._monitor.assess(belief, self.trusted, self.audit)
-        if assessment.seconded:
-            self.audit.second()
+        self.audit.second(assessment.seconded)
         if winner or assessment != self._assessment:
             self._builder.outdate()
         self._assessment = assessment

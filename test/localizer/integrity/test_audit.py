@@ -7,11 +7,11 @@ import pytest
 
 import numpy as np
 
-from beacon_localization import Gyro, Landmark, Pose, Range
+from beacon_localization import Gyro, Pose, Range
 from faults import changed, with_long_beacon
 from miswiring import KINDS, confidently_wrong, of_wheels
 from support.drives import SITE, drive, drive_in, parked
-from support.floors import OFFICES, map_of, office_drive, office_site, through
+from support.floors import map_of, office_drive, office_site, through
 
 ROOM = replace(SITE, markers={})
 RADIOS = ("ranges", "wheels")
@@ -107,19 +107,8 @@ def test_one_blocked_link_of_a_parked_robot_blames_no_other():
 
 
 def test_beacons_overrule_the_map_only_after_a_turn():
-    spots = {"1": (0, 0, 2.4), "2": (6, 0, 2.4), "3": (6, 3, 2.4), "4": (0, 3, 2.4)}
-    true, shifted = (
-        {k: Landmark((x + east, y, z)) for k, (x, y, z) in spots.items()} for east in (0, 2)
-    )
-    trip = drive_in(
-        replace(OFFICES, beacons=true),
-        12.0,
-        lambda *_: (0.15, 0.0),
-        (*RADIOS, "map"),
-        start=(1.2, 1.4, 0.4),
-    )
-    run = trip.localize(site=replace(office_site(), beacons=shifted), calibrated=False)
-    assert confidently_wrong(run.estimates, run.truth, 0.0) <= 3.0
+    run = run_with("site mirrored", (*RADIOS, "map"))
+    assert wrong_seconds(run) <= 3.0
     assert any("the ranges and the scan disagree" in own.reason for own in run.estimates)
 
 

@@ -18,6 +18,11 @@ FAULT_GAIN = 0.3
 """The newest reading's part in the recent share of faults: two bad ones make a link bad."""
 
 
+def same_slot(stamp: float, other: float, seconds: float) -> bool:
+    """Slots begin a little off round stamps, where rounding would decide."""
+    return (stamp + 1e-3) // seconds == (other + 1e-3) // seconds
+
+
 @dataclass
 class LinkRecord:
     sensor: SensorSpec

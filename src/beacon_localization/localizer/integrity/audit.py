@@ -76,7 +76,8 @@ class Audit(Shared):
         self.moved_at = self._excused = -math.inf
         """When the robot was last carried."""
         self._disputes: dict[tuple[str, ...], Dispute] = {}
-        self._due, self._carried = -math.inf, False
+        self._due = -math.inf
+        self._followers: set[str] = set()
 
     def is_due(self, now: float) -> bool:
         return now >= self._due
@@ -91,17 +92,17 @@ class Audit(Shared):
 
     def excuse(self, now: float) -> None:
         """The robot has been found elsewhere. That excuses what went before, but not again soon."""
-        self._carried = any(self.bears_out(name) for name, *_ in self._disputes)
+        self._followers = {name for name, *_ in self._disputes if self.bears_out(name)}
         if now > self._excused + EXCUSE_SECONDS:
             self.moved_at = self._excused = now
         elif now < self._excused + PROBATION:  # It is still being carried.
             self.moved_at = now
 
-    def second(self) -> None:
-        """Two sensors agree on the place. Where they had followed the robot until it was lost, it
-        really has been carried, and the drive before says nothing against them."""
-        if self._carried:
-            self._carried = False
+    def second(self, name: str) -> None:
+        """Another input agrees with this one on the place. If this one had followed the robot until
+        it was lost, it really has been carried, and the drive before says nothing against it."""
+        if name in self._followers:
+            self._followers = set()
             self.window.clear()
 
     def hear(self, testimonies: Iterable[Testimony], now: float) -> None:

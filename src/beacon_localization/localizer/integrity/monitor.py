@@ -26,8 +26,8 @@ class Assessment(NamedTuple):
     """Why the pose is not to be used, where no sensor suffices to bear it out."""
     unchecked: float = 0.0
     """m. What the most trustworthy sensor in use cannot rule out, as a sigma."""
-    seconded: bool = False
-    """A second sensor agrees with one that suffices."""
+    seconded: str = ""
+    """The input that suffices, where a second agrees with it and no landmark disagrees."""
 
 
 class Monitor:
@@ -42,9 +42,10 @@ class Monitor:
         for sensor in sensors:
             agreement = sensor.agreement(belief)
             name = sensor.spec.witness
-            if belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
+            if heard := belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
                 unchecked.append(agreement.unchecked)
-                if settled and not (agreement.contradicts or agreement.unsure):
+                fitting = not any(belief.links[link].bad_for for link in heard)
+                if settled and fitting and not (agreement.contradicts or agreement.unsure):
                     self._agreed[name], seconded = belief.travel, True
             contradicted |= agreement.contradicts and not settled
             unsure = unsure or (None if settled else agreement.unsure)
@@ -62,7 +63,8 @@ class Monitor:
             unsure = Status.LOST, verdict.causes[0]
         relapsed = doubtful and belief.now - self._found < WARY_SECONDS
         lost, least = contradicted or relapsed, min(unchecked, default=0.0)
-        return Assessment(lost, doubtful, weakened, unsure, least, seconded and not lost)
+        seconded &= not (lost or weakened or belief.bank.leader.doubted)
+        return Assessment(lost, doubtful, weakened, unsure, least, settled * seconded)
 
     def reset(self, found: float = -math.inf) -> None:
         """For a new pose. `found` is the time, where the robot was lost."""

@@ -17,7 +17,7 @@ from ....site import MAX_ID_LENGTH, MAX_RANGE, IdMatcher, Site, longest_range
 from ...filter.bank import WIDE_HEADING
 from ...filter.blocks import Block
 from ...filter.filter import Filter
-from ...filter.links import PASSING_SECONDS, RECENT_SECONDS, STEADY_READINGS
+from ...filter.links import PASSING_SECONDS, RECENT_SECONDS, STEADY_READINGS, same_slot
 from ...filter.reading import Link, Reading
 from ...integrity.landmark_case import Sample
 from ...integrity.landmark_witness import LandmarkWitness
@@ -45,9 +45,9 @@ SNAPSHOT_SECONDS = 1.0
 """s. Ranges this new are shown, and make the trilateration estimator's fix."""
 CALM_FAULTS = 0.1
 """A link that agrees, with under this share of faults, needs no watching."""
-SPARE_GAIN, SPARE_SECONDS = 0.1, (0.65, 0.95)
-"""Where the position's variance is under this share of a range's, one in so many seconds does: the
-first where the state is predicted anyway, so that the links come to be fused together."""
+SPARE_GAIN, SPARE_SECONDS = 0.1, 0.9
+"""Where the position's variance is under this share of a range's, one in each slot of so many
+seconds does."""
 JUMP_SIGMAS = 5.0
 """Two sound ranges from one spot differ by less."""
 WILD_SHARE = 0.3
@@ -162,8 +162,11 @@ class Beacons(Sensor):
     def is_needed(self, event: Range, belief: Filter) -> bool:
         """Where another sensor holds the pose, about a range a second watches a sound beacon."""
         link = belief.links.get(name := (RADIO.name, event.beacon))
-        rest = SPARE_SECONDS[bool(belief.pending)]
-        if not link or link.good_for < STEADY_READINGS or event.stamp - link.heard > rest:
+        if not (
+            link
+            and link.good_for >= STEADY_READINGS
+            and same_slot(event.stamp, link.heard, SPARE_SECONDS)
+        ):
             return True
         last, jump = self._latest.by_link.get(name), JUMP_SIGMAS * math.sqrt(link.variance)
         beyond = abs(event.distance - last.distance) - jump if last else math.inf

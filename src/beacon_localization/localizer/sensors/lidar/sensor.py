@@ -68,7 +68,7 @@ class Lidar(Sensor):
         finder, scanner = self._finder, self._scanners.get(event.lidar)
         if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
-        return is_due(scanner.matched_at, finder.matcher.surface.sigma, belief)
+        return is_due(event.stamp, scanner.matched_at, finder.matcher.surface.sigma, belief)
 
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)
@@ -88,7 +88,7 @@ class Lidar(Sensor):
             return
         scanner = self._scanners[returns.lidar]
         finder.prepare(returns, scanner, belief)
-        scanner.matched_at = belief.now
+        scanner.matched_at = event.stamp
         own, found, through = self._match(returns, finder, belief)
         misfit, matches = np.minimum(found.missed + through, NO_FIT), np.cumsum(own) * own - own
         news, again = scanner.view(returns.stamp, belief.travel)
