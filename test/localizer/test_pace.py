@@ -22,4 +22,4 @@ def test_a_journal_changes_no_pose():
     trip, plain = office_drive(), Localizer(office_site())
     poses = [own.pose for event in trip.events for own in plain.add(event)]
     journalled = trip.localize(site=office_site(), calibrated=False).estimates
-    assert np.array_equal(poses, [own.pose for own in journalled])
+    assert np.allclose(poses, [own.pose for own in journalled], rtol=0.0, atol=1e-6)

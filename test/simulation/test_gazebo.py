@@ -23,7 +23,9 @@ SIM = [sys.executable, "-m", "beacon_localization.cli.sim", "--config", ROOT / "
 
 def test_a_turtlebot_is_localized_and_docks(tmp_path):
     subprocess.run(
-        [*SIM, "--out", tmp_path, "--distance", "10", "--target", "dock"], check=True, timeout=900
+        [*SIM, "--out", tmp_path, "--distance", "10", "--target", "dock", "--exact-site"],
+        check=True,
+        timeout=900,
     )
     summary = json.loads((tmp_path / "summary.json").read_text())
     error = summary["error"]

@@ -54,6 +54,7 @@ def sim(
     speed: Annotated[
         float, typer.Option(min=0.05, help="The most simulated seconds in a real one.")
     ] = 3.0,
+    exact_site: Annotated[bool, typer.Option(help="Give the localizer no survey errors.")] = False,
     gui: Annotated[bool, typer.Option(help="Show Gazebo's window.")] = False,
 ) -> None:
     """Localize a TurtleBot3 in Gazebo, and print the error beside that of odometry alone."""
@@ -69,7 +70,7 @@ def sim(
         raise InputError("ranges alone give no heading to steer by; add wheels, markers or the map")
     scenario = Scenario(
         site.resolve(), out, seed, settings.sensors, distance, target,
-        "imu" if imu_odometry else "wheels", radios_off, calibration, speed,
+        "imu" if imu_odometry else "wheels", radios_off, calibration, speed, exact_site=exact_site,
     )  # fmt: skip
     clear_folder(scenario, [site, params])
     scenario.prepare()

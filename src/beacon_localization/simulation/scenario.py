@@ -86,6 +86,7 @@ class Scenario:
     calibrated: bool = True
     speed: float = 1.0
     upstream: bool = False
+    exact_site: bool = False
 
     @property
     def world(self) -> Path:
@@ -129,7 +130,9 @@ class Scenario:
         )
         write_whole(self.world, text)
         write_map(self.map, draw_map(room, self.seed))
-        write_whole(self.surveyed, site_text(as_surveyed(site, self.seed)))
+        write_whole(
+            self.surveyed, site_text(site if self.exact_site else as_surveyed(site, self.seed))
+        )
         self.calibration.unlink(missing_ok=True)
         if self.calibrated and site.beacons:
             fit = fit_table(*Radios(site, room, self.seed).tape_table(self.seed))
