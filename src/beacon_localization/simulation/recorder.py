@@ -6,7 +6,7 @@ from typing import Any
 from geometry_msgs.msg import PointStamped, PoseWithCovarianceStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
-from rclpy.qos import QoSProfile
+from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import CameraInfo, Image, Imu, JointState, LaserScan, Range
 from std_msgs.msg import Bool, Float32, String
@@ -20,6 +20,8 @@ from ..messages.fields import Message
 from ..nodes.shell import LATCHED
 
 EVERYTHING = QoSProfile(depth=500)
+AS_HEARD = QoSProfile(depth=500, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""As the nodes subscribe. After one lost packet, a reliable topic lags the others by seconds."""
 TOPICS: dict[str, dict[str, Any]] = {
     "ranges": {"/ranges": Range, "/ranges/with_powers": PointStamped},
     "wheels": {"/odom": Odometry, "/joint_states": JointState},
@@ -45,7 +47,7 @@ class Recorder(Node):
         """The flag as each pose came."""
         self._bag, self._flag = bag, False
         for topic, kind in dict(pair for name in used for pair in TOPICS[name].items()).items():
-            self._record(topic, kind, EVERYTHING)
+            self._record(topic, kind, EVERYTHING if kind is Image else AS_HEARD)
         self._record("/tf_static", TFMessage, LATCHED)
         self._record("/calibration", String, LATCHED)
         for topic, kind in (

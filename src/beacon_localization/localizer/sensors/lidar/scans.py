@@ -16,9 +16,10 @@ from ...filter.filter import Filter
 from ...log import Log
 from ..sensor import Agreement
 from .matching import NO_VOIDS, RAYS
+from .pace import is_due
 from .readings import SCANNER, Returns
 from .scanner import Scanner
-from .sensor import Lidar
+from .sensor import GOOD_FIT, Lidar
 from .surface import Surface
 
 BEAMS = 180
@@ -59,6 +60,12 @@ class Scans(Lidar):
 
     def fingerprint(self, event: LaserScan) -> int:
         return hash(event.ranges[::4].tobytes())
+
+    def is_needed(self, event: LaserScan, belief: Filter) -> bool:
+        finder, scanner = self._finder, self._scanners.get(event.lidar)
+        if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
+            return True
+        return is_due(event.stamp, scanner.matched_at, finder.matcher.surface.sigma, belief)
 
     def returns(self, event: LaserScan, scanner: Scanner, belief: Filter) -> Returns:
         """As seen from the middle of the sweep."""

@@ -20,7 +20,6 @@ from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
 from .matcher import Matcher
 from .matching import Match
-from .pace import is_due
 from .places import fit_odds, region_round
 from .readings import MOUNT, Returns, scan_reading
 from .scanner import Scanner
@@ -63,12 +62,6 @@ class Lidar(Sensor):
         """Another map. The pose is kept, but has to prove itself again."""
         self._finder = Finder(self.spec, Matcher(surface))
         self._finder.trust.restart(HINT_ODDS)
-
-    def is_needed(self, event: Any, belief: Filter) -> bool:
-        finder, scanner = self._finder, self._scanners.get(event.lidar)
-        if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
-            return True
-        return is_due(event.stamp, scanner.matched_at, finder.matcher.surface.sigma, belief)
 
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)
