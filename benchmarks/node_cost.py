@@ -1,9 +1,10 @@
 """CPU, memory, delay and error of our node, beside Nav2's amcl and robot_localization's ekf_node.
 
-usage: node_cost.py [turns] [seconds]
+usage: node_cost.py [runs] [seconds]
 
-All get the same drive in real time, at a TurtleBot3's rates, and take turns. Where the two peers
-are not installed, nodes that only pass their messages on, on our own executor, stand in for them.
+All get the same drive in real time, at a TurtleBot3's rates. They run at once, each in its own ROS
+domain, since a computer's speed changes from minute to minute. Where the two peers are not
+installed, nodes that only pass their messages on, on our own executor, stand in for them.
 """
 
 import math
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from multiprocessing import Manager, Pool
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,6 +68,7 @@ class Cost(NamedTuple):
 
 
 def pass_messages(name: str) -> None:
+    rclpy.init()
     node, executor = rclpy.create_node(name), new_executor()
     for topic, outputs in PASSED[name].items():
         own = [(node.create_publisher(TYPES[k], k, 10), TYPES[k]()) for k in outputs]
@@ -205,7 +208,10 @@ def ours(robot: Robot, folder: Path) -> list[list[str]]:
     return [[sys.executable, "-m", "beacon_localization.nodes.all_in_one", "--ros-args", *words]]
 
 
-def measure(seconds: float, nodes, sensors: tuple[str, ...], listening: bool = False) -> Cost:
+def measure(domain: int, barrier, seconds: float, nodes, sensors, listening=False) -> Cost:
+    """`barrier` makes all set-ups start their drives together."""
+    os.environ["ROS_DOMAIN_ID"] = str(domain)
+    rclpy.init()
     robot = Robot(sensors)
     if listening:
         robot.node.create_subscription(PoseWithCovarianceStamped, "pose", lambda _: None, 50)
@@ -217,6 +223,7 @@ def measure(seconds: float, nodes, sensors: tuple[str, ...], listening: bool = F
             if nodes is peers and has_peers():
                 robot.activate_amcl()
             robot.wait_for_subscribers()
+            barrier.wait(timeout=120)
             robot.drive(WARM_SECONDS)
             before = sum(sum(child.cpu_times()[:2]) for child in children)
             robot.drive(seconds)
@@ -227,23 +234,28 @@ def measure(seconds: float, nodes, sensors: tuple[str, ...], listening: bool = F
                 np.median(robot.delays or math.nan),
             )
         finally:
-            for (
-                child
-            ) in children:  # Killed, they would stay in DDS and be sent to in the next turn.
+            for child in children:
                 child.send_signal(signal.SIGINT)
             for child in psutil.wait_procs(children, timeout=10)[1]:
                 child.kill()
             robot.stop()
+            rclpy.shutdown()
 
 
-def main(turns: str = "3", seconds: str = "30") -> None:
+def main(runs: str = "3", seconds: str = "30") -> None:
     setups = {
         "amcl and ekf_node" if has_peers() else "passing messages": (peers, ("wheels",)),
         "map and wheels": (ours, ("wheels",)),
         "map, wheels and ranges": (ours, ("wheels", "ranges")),
         "the same, with a subscriber to pose": (ours, ("wheels", "ranges"), True),
     }
-    rounds = [[measure(float(seconds), *own) for own in setups.values()] for _ in range(int(turns))]
+    os.environ |= isolation() | {"ROS_LOG_DIR": tempfile.gettempdir()}
+    barrier, rounds = Manager().Barrier(len(setups)), []
+    jobs = [(90 + k, barrier, float(seconds), *own) for k, own in enumerate(setups.values())]
+    for _ in range(int(runs)):
+        with Pool(len(jobs)) as pool:
+            rounds.append(pool.starmap(measure, jobs, chunksize=1))
+        print("shares of a core:", *(f"{cost.share:.2%}" for cost in rounds[-1]), flush=True)
     costs = [Cost(*own) for own in np.mean(rounds, axis=0)]
     for title, cost in zip(setups, costs, strict=True):
         print(
@@ -256,6 +268,4 @@ def main(turns: str = "3", seconds: str = "30") -> None:
 
 
 if __name__ == "__main__":
-    os.environ |= isolation() | {"ROS_DOMAIN_ID": "99", "ROS_LOG_DIR": tempfile.gettempdir()}
-    rclpy.init()
     (pass_messages if {*sys.argv} & PASSED.keys() else main)(*sys.argv[1:])

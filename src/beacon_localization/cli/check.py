@@ -112,7 +112,7 @@ def _describe(grid: Grid) -> str:
 def _belonging(playback: Playback, estimates: list[Estimate]) -> Iterator[str]:
     """Whether the scans are of the mapped place."""
     stage = playback.stage
-    entries = [entry for one in stage.passes if one.journal for entry in one.journal.entries]
+    entries = [entry for journal in stage.journals for entry in journal.entries]
     fits = [reading.fit for reading, _ in entries if reading.fit is not None]
     if not (fits and estimates):
         yield "no scan could be matched to the map"
@@ -162,7 +162,7 @@ def _missing_inputs(playback: Playback, inputs: dict[str, str], site: Site) -> I
 
 
 def _ids(playback: Playback, site: Site) -> Iterator[str]:
-    events = [e for one in playback.stage.passes if one.journal for e in one.journal.unplaced]
+    events = [event for journal in playback.stage.journals for event in journal.unplaced]
     for name, kind, known in filter(None, (row.landmarks for row in playback.used)):
         own: list[Any] = [event for event in events if isinstance(event, kind)]
         marks = {*known(site)}

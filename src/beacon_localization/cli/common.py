@@ -58,7 +58,9 @@ CalibrationPath = Annotated[
 ]
 Definitions = Annotated[
     list[Path] | None,
-    typer.Option("--msg", help="A .msg file or its package, for types that the bag lacks."),
+    typer.Option(
+        "--msg", metavar="<path>", help="A .msg file or its package, for types that the bag lacks."
+    ),
 ]
 Namespace = Annotated[str | None, typer.Option(help="Which robot, where the bag holds several.")]
 Estimator = Annotated[str | None, typer.Option(help="trilateration, ekf, iekf or ukf.")]

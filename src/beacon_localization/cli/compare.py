@@ -75,7 +75,6 @@ def compare(
             results = dict(zip(others, later.get(), strict=True)) | {"ekf": _result(stage)}
     paths = {name: results[name][0] for name in ESTIMATORS}
     rows = {name: results[name][1] for name in ESTIMATORS}
-    journals = [localizer.journal for localizer in stage.passes if localizer.journal]
     longest = max(stage.passes, key=lambda one: one.has_driven + one.started)
     # Only the smoothed path can stand in for a truth that is not given, or has no heading.
     if track is None or np.isnan(track[:, 3]).any():
@@ -85,9 +84,9 @@ def compare(
         best = track
     began = time.process_time()
     with busy("least squares"):
-        paths["least_squares"] = least_squares_path(journals)
+        paths["least_squares"] = least_squares_path(stage.journals)
     rows["least_squares"] = {"cpu_seconds": time.process_time() - began}
-    paths["odometry"], rows["odometry"] = odometry_path(journals, best), {}
+    paths["odometry"], rows["odometry"] = odometry_path(stage.journals, best), {}
     paths = {name: path for name, path in paths.items() if len(path.stamps)}
 
     reference, start = best if track is None else track, paths["ekf"].stamps[0] + score_from
@@ -106,8 +105,7 @@ def _apart(localize: Callable[..., Playback], name: str) -> tuple[Path, dict[str
 
 
 def _result(stage: LocalizationStage) -> tuple[Path, dict[str, float]]:
-    journals = [localizer.journal for localizer in stage.passes if localizer.journal]
-    path = Path.of([own for journal in journals for own in journal.estimates if own])
+    path = Path.of([own for journal in stage.journals for own in journal.estimates if own])
     return path, {
         "log_likelihood": stage.localizer.log_likelihood(),
         "cpu_seconds": stage.filter_seconds,

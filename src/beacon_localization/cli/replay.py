@@ -66,7 +66,7 @@ def replay(
 def gather(playback: Playback, truth: Array | None, score_from: float) -> Run:
     """Smooth each pass of time, and join them."""
     stage = playback.stage
-    journals = [localizer.journal for localizer in stage.passes if localizer.journal]
+    journals = stage.journals
     estimates = [estimate for journal in journals for estimate in journal.estimates if estimate]
     solved = [
         smooth(localizer)

@@ -21,7 +21,7 @@ from ..site import (
     Target,
     id_value,
 )
-from .documents import document, dump, mapping, naming, number, read_text, write_keeping
+from .documents import document, dump, mapping, naming, number, parse, read_text, write_keeping
 from .map_file import read_map
 from .outputs import SITE, check_outputs
 
@@ -39,6 +39,8 @@ def read_known(path: Path) -> Site:
 
 
 def _parse_site(text: str, unknown: float = 0.0) -> Site:
+    if {"image", "resolution"} <= mapping(parse(text)).keys():
+        raise InputError("this is a Nav2 map: give it as the map, and not as the site")
     top = document(text, ("beacons", "markers", "walls", "targets", "origin"))
     with naming("beacons"):
         beacons = _landmarks(top.get("beacons"), ("position", "sigma"), unknown)

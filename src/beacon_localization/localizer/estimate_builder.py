@@ -9,7 +9,7 @@ import numpy as np
 from ..estimation.gaussian import Array
 from ..geometry import Pose
 from ..settings import LocalizationSettings
-from .estimate import FRAME_VARIANCE, LOST_VARIANCE, STAMP_SIGMA, Estimate, Status, position_sigma
+from .estimate import LOST_VARIANCE, Estimate, Status, position_sigma, unseen_variance
 from .filter.filter import Filter
 from .integrity.monitor import Assessment
 from .motion.history import VELOCITY_SECONDS
@@ -33,7 +33,7 @@ class _Summary(NamedTuple):
     base: Pose
     """As the odometry has it, and so before the `anchor`."""
     anchor: Anchor
-    covariance: list[list[float]]
+    covariance: Array
     status: Status
     reason: str
     reckoning: Reckoning | None
@@ -63,19 +63,17 @@ class EstimateBuilder:
             status, reason = unsure
         if self._settings.estimator == "trilateration":
             pose = _snapshot(belief, sensors, pose, covariance, status is Status.AMBIGUOUS)
-        covariance += FRAME_VARIANCE
         if assessment.unchecked:
             covariance[:2, :2] += assessment.unchecked**2 * np.eye(2)
         if status is Status.LOST:
             covariance += LOST_VARIANCE
         base = pose.then(belief.history.since(belief.now - anchor.lag).then(anchor.shift).inverse())
         reckoning = belief.reckoning() if self.localized else None
-        self._summary = _Summary(base, anchor, covariance.tolist(), status, reason, reckoning)
+        self._summary = _Summary(base, anchor, covariance, status, reason, reckoning)
 
     def build(self, belief: Filter, odometry: Pose | None) -> Estimate:
-        """In plain numbers, since this runs for every step, and NumPy is slow from a cold cache."""
         assert self._summary
-        base, anchor, rows, status, reason, reckoning = self._summary
+        base, anchor, summarized, status, reason, reckoning = self._summary
         settings, stamp, shifted, turned = self._settings, belief.now, 0.0, 0.0
         if belief.pending and reckoning:
             step, shifted, turned = reckoning(belief.pending)
@@ -84,15 +82,14 @@ class EstimateBuilder:
             base = base.then(belief.history.since(stamp - anchor.lag))
         pose = base.then(anchor.shift)
         earlier = pose.then(belief.history.since(stamp - VELOCITY_SECONDS))
-        share = STAMP_SIGMA / VELOCITY_SECONDS
-        x, y, yaw = ((now - then) * share for now, then in zip(pose, earlier, strict=True))
-        (xx, xy, xt), (_, yy, yt), (*_, tt) = rows
-        xx, yy, tt = xx + x * x + shifted, yy + y * y + shifted, tt + yaw * yaw + turned
-        xy, xt, yt = xy + x * y, xt + x * yaw, yt + y * yaw
-        covariance = np.array(((xx, xy, xt), (xy, yy, yt), (xt, yt, tt)))
+        velocity = [
+            (now - then) / VELOCITY_SECONDS for now, then in zip(pose, earlier, strict=True)
+        ]
+        covariance = summarized + unseen_variance(np.array(velocity))
+        covariance.flat[::4] += shifted, shifted, turned
         margin = 1.0 if self.localized else HYSTERESIS
         placed = position_sigma(covariance) < margin * settings.max_position_sigma
-        headed = math.sqrt(tt) < margin * settings.max_heading_sigma
+        headed = math.sqrt(covariance.item(2, 2)) < margin * settings.max_heading_sigma
         if status is Status.TRACKING and not (placed and headed):
             status, reason = _too_vague(headed, belief.coasting)
         self.localized = status in (Status.TRACKING, Status.DEAD_RECKONING) and placed and headed

@@ -99,12 +99,10 @@ class Tracker:
         if "wheels" in dropped and not (step.source == "gyro" and self._obeyed.turn_only):
             step = Step(step.stamp, step.seconds, odometry=step.odometry)
         step = self._gyro.vetted(step, self.filter)
-        before = self.filter.pending
+        if not self.filter.joins(step):
+            self._builder.outdate()
         self.filter.roll(step)
         joined = self.filter.pending
-        # A step of another kind, or a jump, has moved the state already.
-        if step.caught_up or (before and before.source != step.source):
-            self._builder.outdate()
         if not self.is_calm or (joined and joined.travel > LONGEST_STRIDE):
             self._catch_up()
         return step
@@ -191,7 +189,7 @@ class Tracker:
         if not belief.started:
             return None
         if not builder.can_reckon:
-            belief.predict()
+            self._catch_up()
             judged = self._assessment or self._monitor.assess(belief, self.trusted, self.audit)
             builder.summarize(belief, self.trusted, judged)
         return builder.build(belief, step.odometry)

@@ -1,8 +1,7 @@
 """Headers, poses and field paths, on any message object."""
 
 import math
-from contextlib import suppress
-from operator import attrgetter
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -62,24 +61,19 @@ def set_spatial(position: Message, orientation: Message, mount: Mount) -> None:
 
 def select(message: Message, path: str) -> list[Any]:
     """The values at a path such as `nodes[].dis`, where `[]` means every element."""
-    if "[" not in path and "._" not in f".{path}":  # Most are plain, and are read for each message.
-        with suppress(AttributeError):
-            if not _is_array(value := attrgetter(path)(message)):
-                return [value]
     values = [message]
-    for part in path.split("."):
-        name = part.removesuffix("[]")
-        if values and (name.startswith("_") or not hasattr(values[0], name)):
+    for name, each in _parts(path):
+        if not values:
+            break
+        if name.startswith("_") or not hasattr(values[0], name):
             own = getattr(values[0], "__slots__", None) or getattr(values[0], "__dict__", ())
             known = [key.lstrip("_") for key in own if not key.startswith("__")]
             raise InputError(f"in '{path}': {unknown_name('field', name, known)}")
         values = [getattr(value, name) for value in values]
-        if values and (name != part) != _is_array(values[0]):
-            hint = (
-                f"is no array: write '{name}'" if name != part else f"is an array: write '{name}[]'"
-            )
+        if each != _is_array(values[0]):
+            hint = f"is no array: write '{name}'" if each else f"is an array: write '{name}[]'"
             raise InputError(f"in '{path}': '{name}' {hint}")
-        if name != part:
+        if each:
             values = [element for value in values for element in value]
     return values
 
@@ -93,6 +87,12 @@ def select_numbers(message: Message, path: str, count: int) -> list[float]:
     if len(numbers) != count:
         raise InputError(f"'{path}' gives {len(numbers)} values for {count} ids")
     return numbers
+
+
+@cache
+def _parts(path: str) -> list[tuple[str, bool]]:
+    """Each field's name, and whether every element of it is meant."""
+    return [(part.removesuffix("[]"), part.endswith("[]")) for part in path.split(".")]
 
 
 def _is_array(value: object) -> bool:

@@ -6,12 +6,10 @@ from typing import Any
 from tf2_msgs.msg import TFMessage
 
 from ..localizer.estimate import Estimate
-from ..messages.wire import read_transforms, write_transforms
+from ..messages.wire import LITTLE_ENDIAN, read_transforms, write_transforms
 from ..pipeline.localization import LocalizationStage
 from ..pipeline.transforms import Transform, TransformChain
 from .shell import Shell
-
-CDR_HEADER = 4
 
 
 class Broadcaster:
@@ -36,12 +34,12 @@ class Broadcaster:
         """Of the transforms since the last call, only the newest is of use."""
         if links := self._newest:
             data, self._newest = write_transforms(links), []
-            self._sent.append(data[CDR_HEADER:])
+            self._sent.append(data)
             self._publisher.publish(data)
 
     def _hear(self, data: bytes) -> None:
         """Most of /tf is about joints, or is our own, and is not worth decoding."""
-        if (body := data[CDR_HEADER:]) in self._sent:
-            self._sent.remove(body)
+        if (own := LITTLE_ENDIAN + data[len(LITTLE_ENDIAN) :]) in self._sent:
+            self._sent.remove(own)
         elif any(frame.encode() in data for frame in self._chain.watched):
             self._newest = self._chain.hear(read_transforms(data)) or self._newest

@@ -106,7 +106,7 @@ class LocalizationNode(Shell[LocalizationSettings]):
             expected[name] = expected.get(name, []) + search.topics
         faults = [text for own in expected.values() if own for text in self.silence(*own)]
         self._log_changes([*stage.log.notices, *faults])
-        faults += [f"{name} disagrees with the others" for name in stage.localizer.suspects()]
+        faults += [f"suspect: {name}" for name in stage.localizer.suspects()]
         faults += [text for text in stage.localizer.faults() if text != reason]
         values: dict[str, object] = {"state": status, "reason": reason}
         if latest:

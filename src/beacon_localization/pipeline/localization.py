@@ -76,6 +76,10 @@ class LocalizationStage:
         self._hinted: tuple[tuple[float, ...], float] = (), 0.0
 
     @property
+    def journals(self) -> list[Journal]:
+        return [own.journal for own in self.passes if own.journal]
+
+    @property
     def has_map(self) -> bool:
         return self.site.map not in (None, NO_MAP)
 

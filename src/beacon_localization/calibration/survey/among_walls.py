@@ -36,27 +36,28 @@ def among_walls(
 ) -> Landmark:
     """The place nearby that fits best, with the walls that its own links would cross.
 
+    `distances` are without the beacon's own stored offset.
     `learned` is what all beacons together have shown of the radios and the walls.
     """
     (x, y, z), excess = mark.position, learned.get(EXCESS.name, EXCESS)
     _, (_, scale, offset), (_, *common) = learned[RADIO.name]
     sigmas = np.maximum([*common, SQUARED_RISE_SIGMA, *excess.sigmas], LEAST_SIGMAS)
 
-    def cost(few: Array, shift: complex) -> float:
-        place = complex(x, y) + shift
-        spots, noise = bases[few, :2] @ (1.0, 1j), NOISE + NOISE_SHARE * distances[few]
+    def cost(spots: Array, measured: Array, shift: complex) -> float:
+        place, noise = complex(x, y) + shift, NOISE + NOISE_SHARE * measured
         crossed = np.array([obstacles_between(grid, spot, place) for spot in spots.tolist()])
         slant = np.hypot(np.abs(spots - place), z - antenna_height) + 1e-3
-        rows = np.column_stack([slant, np.ones(len(few)), 0.5 / slant, crossed])
+        rows = np.column_stack([slant, np.ones(len(spots)), 0.5 / slant, crossed])
         rows *= sigmas / noise[:, None]
-        errors = (distances[few] - scale * slant - offset - crossed @ excess.means) / noise
+        errors = (measured - scale * slant - offset - crossed @ excess.means) / noise
         strains = np.linalg.solve(rows.T @ rows + np.eye(len(sigmas)), rows.T @ errors)
         return float(2 * np.log1p((errors - rows @ strains) ** 2 / 2).sum() + strains @ strains)
 
     order, shifts = np.argsort(distances), [0j]
     for reach, step, count in SEARCHES:
         few = order[(np.linspace(0, 1, count) ** 2 * (len(order) - 1)).astype(int)]
+        own = partial(cost, bases[few, :2] @ (1.0, 1j), distances[few])
         steps = np.arange(-reach, reach + step / 2, step)
         tried = np.unique(np.add.outer(shifts, np.add.outer(steps, 1j * steps)).round(3))
-        shifts = sorted(tried.tolist(), key=partial(cost, few))[:KEPT]
+        shifts = sorted(tried.tolist(), key=own)[:KEPT]
     return replace(mark, position=(x + shifts[0].real, y + shifts[0].imag, z))

@@ -76,7 +76,8 @@ class BeaconSurvey(PointSurvey):
         for name, ranges in self.heard(solution).items():
             if self.map and (mark := self.marks.get(name)):
                 bases = solution.bases([event.stamp for event in ranges], RADIO)
-                distances = np.array([own.distance for own in ranges])
+                fit, common = self._stored.for_beacon(name), self._stored.ranges
+                distances = np.array([common.measured(fit.correct(own.distance)) for own in ranges])
                 self.marks[name] = among_walls(
                     self.map, bases, distances, mark, self._antenna, self._learned
                 )

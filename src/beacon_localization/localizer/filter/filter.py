@@ -76,9 +76,13 @@ class Filter:
         self._memory = self._fade_at = memory
         self._rates: dict[SensorSpec, OutlierRates] = {}
 
+    def joins(self, step: Step) -> bool:
+        """Whether this step can be joined to those before it, and leave the state as it is."""
+        return step.source == self._step.source and not step.caught_up
+
     def roll(self, step: Step) -> None:
-        """Take a step. Those of one source are joined, and move the state only at `predict`."""
-        if step.source != self._step.source or step.caught_up:
+        """Take a step. Those that are joined move the state only at `predict`."""
+        if not self.joins(step):
             self.predict()
         self.now, self._step = step.stamp, step
         self.history.extend(step)

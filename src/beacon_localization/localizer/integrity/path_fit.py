@@ -90,33 +90,30 @@ def fit(shifts: Array, turns: Array, samples: Samples, guesses: Guesses, rounds:
     """Gauss-Newton with Cauchy weights. An unknown's prior is centred on its start."""
     values, means = guesses.starts.copy(), guesses.starts
     precision, count = guesses.sigmas**-2.0, len(shifts)
-    # The share of each step that comes after each reading, and each node's part in its heading.
+    # The share of each step that comes after each reading, and each node's part in its pose.
     after = _single(np.clip(np.arange(1, count + 1)[:, None] - samples.nodes, 0.0, 1.0))
     blend = np.maximum(1.0 - np.abs(np.arange(count + 1)[:, None] - samples.nodes), 0.0)
     sides = 1 if samples.bearings is None else 2
     used = np.tile(guesses.used, sides)
     worth = used * np.minimum(INDEPENDENT * sides / used.sum(axis=1, keepdims=True), 1.0)
     by_length, by_yaw = _slopes(shifts, turns)
-    turning, whole = by_yaw @ blend, samples.nodes.astype(int)
-    following, share = np.minimum(whole + 1, count), samples.nodes - whole
+    turning, places = by_yaw @ blend, blend.astype(complex)
+    # The slopes only steer the steps, so single precision does, at twice the speed.
+    stretching, bending, swinging = map(_single, (by_length, by_yaw[:, :-1], turning))
     for left in range(rounds, -1, -1):
         points, _, steps, moves = _laid(shifts, values, by_length, by_yaw)
         yaws = values @ turning
         arms = samples.levers * np.exp(1j * yaws)
-        away = (
-            guesses.anchors - points[:, whole] * (1 - share) - points[:, following] * share - arms
-        )
+        away = guesses.anchors - points @ places - arms
         errors, slant = _errors(samples, values, guesses.rises, away, yaws)
         if not left:
             break
-        # The slopes only steer the steps, so single precision does, at twice the speed.
         east, north = (
-            _single(step[:, None]) * _single(by_length)
-            + _single(move[:, None]) * _single(by_yaw[:, :-1])
+            _single(step[:, None]) * stretching + _single(move[:, None]) * bending
             for step, move in ((-steps.real, moves.imag), (-steps.imag, -moves.real))
         )
         east, north = east @ after, north @ after
-        rows = _rows(samples, values, slant, away, arms, east, north, _single(turning))
+        rows = _rows(samples, values, slant, away, arms, east, north, swinging)
         # Wide at first, so that a poor start is not stuck with the readings that it happens to fit.
         weights = worth / (1.0 + errors**2 / (2.0 + left**2))
         rows = rows.astype(float)

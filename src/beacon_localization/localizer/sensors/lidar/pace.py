@@ -18,12 +18,10 @@ WARY_SECONDS = 10.0
 
 def is_due(stamp: float, matched: float, sigma: float, belief: Filter) -> bool:
     """`matched` is the stamp of this lidar's last scan that was."""
-    now, reckon = belief.now, belief.reckoning()
-    if (
-        not reckon
-        or not same_slot(stamp, matched, SLOT_SECONDS)
-        or now - belief.slipped < WARY_SECONDS
-    ):
+    now = belief.now
+    if not same_slot(stamp, matched, SLOT_SECONDS) or now - belief.slipped < WARY_SECONDS:
+        return True
+    if not (reckon := belief.reckoning()):
         return True
     since = belief.history.since
     if any(since(stamp - HANG_SECONDS)) and not any(since(now - VELOCITY_SECONDS)):

@@ -71,6 +71,7 @@ class ScanWitness(Witness):
         )
         """By the other input and the quantity: what the lidar says, over what that does."""
         self._agreed: set[str] = set()
+        self._found: list[Testimony] = []
         self._idle = self._faced_ahead = False
         self._takeovers, self._yaw, self._confirmed = 0, 0.0, False
 
@@ -106,7 +107,8 @@ class ScanWitness(Witness):
             )
 
     def testify(self, drive: Drive, time_offset: float) -> list[Testimony]:
-        news = set()
+        """A median is its own second look, so what it disputes stands until it is outvoted."""
+        news = {own[1:3] for own in self._found if own.other and own.cause}
         while self._motions and self._motions[0].end - time_offset < drive.stamps[-1]:
             for key, ratio in _ratios(self._motions.popleft(), drive, time_offset):
                 self._ratios[key].append(ratio)
@@ -125,6 +127,7 @@ class ScanWitness(Witness):
                 found.append(Testimony(source, "", quantity, distance_cause(math.inf) * idle))
             elif heard and (all(own.cause for own in heard) or not heard[-1].cause):
                 found += self._settled(heard[-1], medians[-1])
+        self._found = found
         self._agreed |= {own.quantity for own in found}
         self._agreed -= {own.quantity for own in found if own.cause}
         self._idle = ("wheels", "motion") in news and not self._ratios["wheels", "motion"][-1]
