@@ -17,7 +17,7 @@ from beacon_localization.simulation.kinematic import EPOCH, World
 from beacon_localization.simulation.layouts import FAMILIES, draw_site
 from beacon_localization.simulation.mapping import draw_map
 from beacon_localization.simulation.navigator import Navigator
-from miswiring import HELD_OUT, KINDS, confidently_wrong
+from miswiring import HELD_OUT, KINDS, OF_BEACONS, confidently_wrong
 from recordings import RECORDINGS
 
 SECONDS, SCORED_FROM, ONSET = 80.0, 25.0, 35.0
@@ -100,7 +100,8 @@ def real(job: tuple[str, str]) -> Outcome:
         site, truth = (recording := RECORDINGS[name]()).site, recording.truth
         events = [e for e in recording.events() if e.stamp < recording.odometry[0].stamp + 200]
     onset = 90.0 * (kind in FREEZES)
-    site, events = FAULTS[kind].apply(site, events, np.random.default_rng(0), onset)
+    apply = OF_BEACONS.get(kind) or FAULTS[kind].apply
+    site, events = apply(site, events, np.random.default_rng(0), onset)
     return localize(kind, site, events, truth, 60.0)
 
 
@@ -132,12 +133,11 @@ def main(count: str = "208", first: str = "0") -> None:
                 or (fault.names == ("site",) and sensor != "map")
             ]
             jobs = [job for job in jobs if job[1] != "heights left out"]  # They have none.
+            jobs += [(name, kind) for name in ("labyrinth", "plaza") for kind in OF_BEACONS]
             for (name, kind), own in zip(jobs, pool.imap(real, jobs), strict=True):
-                print(
-                    f"{name}, {kind}: wrong for {own.wrong:.1f} s, named {own.named}",
-                    own.suspects,
-                    flush=True,
-                )
+                named = f", named {own.named}" if kind in FAULTS else ""
+                text = f"{name}, {kind}: wrong for {own.wrong:.1f} s{named}"
+                print(text, own.suspects, flush=True)
             return
         seeds, outcomes = range(int(first), int(first) + int(count)), []
         for seed, own in zip(seeds, pool.imap(simulated, seeds), strict=True):

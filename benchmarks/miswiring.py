@@ -84,6 +84,19 @@ def frozen(kind):
     return apply
 
 
+def of_beacons(excess):
+    """`excess` takes a beacon's rank by its id, and the seconds since the start."""
+
+    def apply(site, events, rng, onset):
+        def change(event):
+            rank, seconds = sorted(site.beacons).index(event.beacon), event.stamp - events[0].stamp
+            return event._replace(distance=event.distance + excess(rank, seconds))
+
+        return site, changed(events, Range, change, onset)
+
+    return apply
+
+
 def swapped(places, rng):
     places[[0, 1]] = places[[1, 0]]
     return places
@@ -147,6 +160,11 @@ HELD_OUT = {
     "scan frozen": Fault("map", ("scan",), "do not change", frozen(LaserScan)),
 }  # fmt: skip
 """No default may be chosen by its effect on these."""
+OF_BEACONS = {
+    "a beacon creeps": of_beacons(lambda rank, seconds: (rank == 0) * max(seconds - 30, 0) / 100),
+    "radios short": of_beacons(lambda rank, _: -(0.2, 0.6, 0.2, 0.8)[rank % 4]),
+}
+"""For the real recordings only. They have no one cause to name."""
 
 
 def confidently_wrong(estimates, truth, start):

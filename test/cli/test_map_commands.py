@@ -149,14 +149,28 @@ def test_a_real_bag_in_its_owners_map(tmp_path):
     assert summary["localized_share"] > 0.9
 
 
-def test_a_survey_is_placed_by_the_map(tmp_path):
+def surveyed(tmp_path, *options, offset=0.0):
+    """The true beacons and those found. Beacon 1 reads long by `offset`."""
     script = through((3.0, 2.5), (3.0, 4.4), (5.6, 4.4), (5.6, 2.0), (8.0, 1.5), (8.0, 3.0))
     trip = drive_in(OFFICES, 55.0, script, ("wheels", "map"), 0, (1.2, 1.4, 0.4))
     marks, ranges = through_walls.made_up(office_site().map, trip.truth[::4], 0)
+    ranges = [own._replace(distance=own.distance + offset * (own.beacon == "1")) for own in ranges]
     trip = trip._replace(events=sorted([*ranges, *trip.events], key=lambda event: event.stamp))
     bag, out = record(tmp_path, trip=trip), tmp_path / "site.yaml"
-    beaconloc("survey", bag, "--map", tmp_path / "map.yaml", "--out", out)
-    found = read_site(out).beacons
+    beaconloc("survey", bag, "--map", tmp_path / "map.yaml", "--out", out, *options)
+    return marks, read_site(out).beacons
+
+
+def test_a_survey_is_placed_by_the_map(tmp_path):
+    marks, found = surveyed(tmp_path)
     assert len(found) >= 6
     for name, mark in found.items():
         assert math.dist(mark.position[:2], marks[name].position[:2]) < 4 * mark.sigma < 1.0
+
+
+def test_a_survey_in_a_map_heeds_a_beacons_stored_offset(tmp_path):
+    (stored := tmp_path / "stored.yaml").write_text(
+        "ranges: {scale: 1.01, offset: 0.05, beacons: {1: {scale: 1.01, offset: 0.65}}}"
+    )
+    marks, found = surveyed(tmp_path, "--calibration", stored, offset=0.6)
+    assert math.dist(found["1"].position[:2], marks["1"].position[:2]) < 0.15

@@ -45,6 +45,7 @@ def test_ids_stay_as_typed_and_numbers_match_by_value(typed):
     ("text", "cause"),
     [
         ("", "no beacons"),
+        ("image: map.pgm\nresolution: 0.05", "this is a Nav2 map"),
         ("beacon: {}", "did you mean 'beacons'"),
         ("beacons: {1: {positon: [0, 0]}}", "did you mean 'position'"),
         (

@@ -7,6 +7,7 @@ import pytest
 
 import numpy as np
 
+import campaign
 from beacon_localization import Gyro, Pose, Range
 from faults import changed, with_long_beacon
 from miswiring import KINDS, confidently_wrong, of_wheels
@@ -76,6 +77,27 @@ def test_with_radios_and_wheels_alone_it_is_not_localized(kind):
     assert run.notices(KINDS[kind].words)
     assert wrong_seconds(run) <= 3.0
     assert not run.estimates[-1].localized
+
+
+def drawn(seed, kind):
+    _, site, events, truth, _ = campaign.draw(seed, kind)
+    return site, campaign.localize(kind, site, events, truth, 25.0)
+
+
+def test_a_mirrored_lidar_is_noticed_with_no_second_corner():
+    site, outcome = drawn(79, "lidar mirrored")
+    assert not site.beacons
+    assert not site.markers
+    assert outcome.named
+    assert outcome.wrong <= 3.0
+
+
+@pytest.mark.parametrize(("seed", "kind"), [(110, "wheels reversed"), (9, "heading frozen")])
+def test_faulty_wheels_are_named_beside_markers_alone(seed, kind):
+    site, outcome = drawn(seed, kind)
+    assert not site.beacons
+    assert not site.map
+    assert outcome.named
 
 
 def test_a_sensor_that_agrees_again_is_taken_back_and_the_notice_withdrawn():

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...estimation.gaussian import Array, Gaussian
 from . import path_fit
-from .path_fit import MEANS, OFFSET, SCALE, SIGMAS, Fits, Guesses, Samples
+from .path_fit import DISTANCE, MEANS, OFFSET, SCALE, SIGMAS, Fits, Guesses, Samples
 from .testimony import Drive
 
 MOST_SAMPLES, MOST_SPARED = 120, 8
@@ -43,6 +43,8 @@ class Repair(NamedTuple):
     value: float = 0.0
     anchors: Array | None = None
     cause: str = ""
+    backwards: bool = False
+    """The wheels count the distance the wrong way too, which only bearings can show."""
 
 
 class Standing(NamedTuple):
@@ -172,7 +174,8 @@ class Case:
         for row, (unknown, value, *_) in enumerate(repairs):
             if unknown is not None:
                 starts[row, unknown], sigmas[row, unknown] = value, max(abs(value), 1.0)
-        anchors = np.array([self.anchors if own is None else own for _, _, own, _ in repairs])
+        starts[[own.backwards for own in repairs], DISTANCE] = -1.0
+        anchors = np.array([self.anchors if own is None else own for _, _, own, *_ in repairs])
         units = np.array(
             [own.value if own.unknown is None and own.value else 1.0 for own in repairs]
         )

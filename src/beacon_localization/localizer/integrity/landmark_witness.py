@@ -147,12 +147,11 @@ class LandmarkWitness(Witness):
             return None
         repair, value = repairs[costs.argmin()], values[costs.argmin()]
         if repair.unknown == TURN:
-            mirrored = f"the {stream} fit a mirrored site: is its y to the left of its x?"
-            cause = mirrored if is_alike(-value) else self._doubt()
             wheels = turn_cause("wheels", value, drive)
-            return Testimony(
-                stream, "wheels", "turn", cause, wheels, "site" if is_alike(-value) else ""
-            )
+            if repair.backwards or not is_alike(-value):
+                return Testimony(stream, "wheels", "turn", self._doubt(), wheels)
+            mirrored = f"the {stream} fit a mirrored site: is its y to the left of its x?"
+            return Testimony(stream, "wheels", "turn", mirrored, wheels, "site")
         if repair.unknown == DISTANCE:
             return Testimony(stream, "wheels", "distance", self._doubt(), distance_cause(value))
         degrees = abs(math.degrees(wrap(value)))
@@ -177,6 +176,7 @@ class LandmarkWitness(Witness):
         if case.samples.bearings is None:
             yield Repair(HEIGHT, 4.0)
         else:
+            yield Repair(TURN, -1.0, backwards=True)
             yield from (Repair(ANGLE, turns * math.pi / 2) for turns in range(4))
         for unit, metres in (("feet", FOOT), ("inches", FOOT / 12), ("centimetres", 0.01)):
             cause = f"the {stream} fit if the site is in {unit}; it must be in metres"
@@ -194,7 +194,9 @@ class LandmarkWitness(Witness):
         """None where one landmark, or the landmarks' own offsets, would account for it."""
         stream, landmark, drive = self._spec.stream, self._spec.landmark, case.drive
         spread = min(case.standing(source).spread for source in drive.turns)
-        if (alone := case.spread_alone()) < BETTER * spread and alone < BAD:
+        # Some point beside a dead straight path fits almost any distances.
+        straight = drive.shifts.any() and not drive.turns["wheels"].any()
+        if not straight and (alone := case.spread_alone()) < min(BETTER * spread, BAD):
             if spread < FLAWLESS or BETTER * case.spread_with_offsets() < alone:
                 return None
             cause = (
@@ -206,7 +208,7 @@ class LandmarkWitness(Witness):
             return None
         if not drive.shifts.any():
             return Testimony("wheels", "", "motion", distance_cause(math.inf))
-        if not drive.turns["wheels"].any():
+        if straight:
             return Testimony(
                 stream, "wheels", "turn", self._doubt(), turn_cause("wheels", math.inf, drive)
             )
