@@ -170,7 +170,7 @@ def test_a_survey_is_placed_by_the_map(tmp_path):
 
 def test_a_survey_in_a_map_heeds_a_beacons_stored_offset(tmp_path):
     (stored := tmp_path / "stored.yaml").write_text(
-        "ranges: {scale: 1.01, offset: 0.05, beacons: {1: {scale: 1.01, offset: 0.65}}}"
+        "ranges: {scale: 1.01, offset: 0.05, beacons: {1: {scale: 1.01, offset: 1.55}}}"
     )
-    marks, found = surveyed(tmp_path, "--calibration", stored, offset=0.6)
-    assert math.dist(found["1"].position[:2], marks["1"].position[:2]) < 0.15
+    marks, found = surveyed(tmp_path, "--calibration", stored, offset=1.5)
+    assert math.dist(found["1"].position[:2], marks["1"].position[:2]) < 0.1
