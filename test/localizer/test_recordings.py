@@ -1,6 +1,6 @@
 """The public recordings, with one set of defaults: clean, and with faults put in."""
 
-from functools import partial
+from functools import cache, partial
 
 import pytest
 
@@ -9,7 +9,7 @@ from beacon_localization.localizer.journal import Journal
 from beacon_localization.localizer.localizer import Localizer
 from beacon_localization.scoring import Path, score
 from beacon_localization.settings import LocalizationSettings
-from faults import FAULTS, mistyped, ratio
+from faults import FAULTS, mistyped, rmse
 from recordings import PEERS, RECORDINGS, SCORED_FROM
 from support.paths import needs_data
 
@@ -17,20 +17,32 @@ pytestmark = needs_data
 
 
 def localize(recording, estimator="ekf"):
-    localizer = Localizer(
-        recording.site, LocalizationSettings(estimator=estimator), journal=Journal()
-    )
-    return localizer, Path.of([e for event in recording.events() for e in localizer.add(event)])
+    """The localizer, its path, and all that was ever a suspect."""
+    settings, estimates, suspects = LocalizationSettings(estimator=estimator), [], set()
+    localizer = Localizer(recording.site, settings, journal=Journal())
+    for index, event in enumerate(recording.events()):
+        estimates += localizer.add(event)
+        suspects.update(() if index % 20 else localizer.suspects())
+    return localizer, Path.of(estimates), suspects
+
+
+@cache
+def clean(name):
+    """The scores of the filtered and the smoothed path, and the suspects."""
+    localizer, path, suspects = localize(recording := RECORDINGS[name]())
+    start = recording.odometry[0].stamp + SCORED_FROM
+    paths = path, smooth(localizer).path
+    return *(score(own, recording.truth, start) for own in paths), suspects
+
+
+def ratio(name, fault):
+    return rmse(RECORDINGS[name](), fault) / clean(name)[0].position_rmse
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_we_match_peers_that_were_tuned_on_the_truth(name):
-    recording = RECORDINGS[name]()
-    localizer, path = localize(recording)
-    start = recording.odometry[0].stamp + SCORED_FROM
-    filtered, smoothed = (
-        score(own, recording.truth, start) for own in (path, smooth(localizer).path)
-    )
+    filtered, smoothed, suspects = clean(name)
+    assert not suspects
     assert filtered.position_rmse <= 1.2 * PEERS[name][0]
     assert smoothed.position_rmse <= 1.2 * PEERS[name][1]
     assert 0.85 <= filtered.inside_95 <= 0.995

@@ -52,7 +52,8 @@ def test_an_interrupt_during_the_imports_is_quiet(start, ending):
 @pytest.mark.parametrize("ending", ENDINGS)
 def test_an_interrupted_command_and_its_workers_end_quietly(ending):
     pytest.importorskip("typer")
-    words = ["trials", "--seeds", "2", "--table", "consistency", "--table", "corrections"]
+    words = ["trials", "--seeds", "2", "--layouts", "held out"]
+    words += ["--table", "consistency", "--table", "corrections"]
     command = [sys.executable, "-m", "beacon_localization.cli", *words]
     assert interrupted(command, ending, "seeds", "stdout") == (128 + ending, "")
 

@@ -160,6 +160,7 @@ class Tracker:
             self._cross_check()
         if self.audit.verdict != self._obeyed:
             self._obey(self.audit.verdict)
+        self._stand_by_doubt()
         assessment = self._monitor.assess(belief, self.trusted, self.audit)
         self.audit.second(assessment.seconded)
         if winner or assessment != self._assessment:
@@ -256,7 +257,6 @@ class Tracker:
         belief, before, self._obeyed = self.filter, self._obeyed, verdict
         self._builder.outdate()
         self._log.stand("audit", verdict.causes)
-        self._stand_by_doubt()
         if "wheels" in before.dropped - verdict.dropped:
             self.audit.window.clear()
         if verdict.spoiling - before.spoiling or (before.undecided and not verdict.undecided):
@@ -269,7 +269,7 @@ class Tracker:
             self._monitor.reset()
 
     def _stand_by_doubt(self) -> None:
-        link, texts = self.filter.bank.leader.doubted, []
+        link, texts = self.filter.bank.blamed, []
         if link and not self._obeyed.suspects:
             spec = next(s.spec for s in self.sensors if s.spec.name == link[0])
             texts.append(
@@ -306,5 +306,3 @@ class Tracker:
                 log.notice("found", text, key=str(now // 5))
         if leader.stalled and not before.stalled:
             log.count("wheels", "slipping")
-        if leader.doubted != before.doubted:
-            self._stand_by_doubt()

@@ -20,6 +20,8 @@ WIDE_HEADING = 0.8**2
 """rad². Beyond this variance, one tangent is not enough."""
 NEGLIGIBLE, HOPELESS = -7.0, -30.0
 """Log odds. Below the first a rival no longer shows in the estimate; below the second it goes."""
+UNLIKELY = -3.0
+"""Log odds. While a rival is likelier, the leader teaches no noise and blames no landmark."""
 TAKEOVER = 0.5
 """Log odds that a rival needs to lead, so that equals do not keep changing places."""
 REPRIEVE = 3.0
@@ -79,6 +81,8 @@ class Bank:
         self.state = State(1 + len(noise.terms))
         self.hypotheses = [Hypothesis()]
         self.log_odds = np.zeros(1)
+        self.blamed: Link | None = None
+        """The landmark that the leader doubts, from when every likely rival first did too."""
         self._arrange()
 
     @property
@@ -161,6 +165,12 @@ class Bank:
         gone = {best, 0} if winner.rough else {best}  # A rough stretch is simply taken over.
         self.keep([best, *(index for index in range(len(hypotheses)) if index not in gone)])
         return winner
+
+    def blame(self) -> None:
+        link, rivals = self.leader.doubted, zip(self.hypotheses, self.log_odds, strict=True)
+        if link != self.blamed:
+            sure = all(rival.doubted == link or odds <= UNLIKELY for rival, odds in rivals)
+            self.blamed = link if sure else None
 
     def prune(self, now: float) -> None:
         """Merge the leader's twins into it, and drop the rivals that have lost."""

@@ -15,7 +15,7 @@ from ...models.viewpoint import Viewpoint
 from ..motion.history import OdometryHistory
 from ..motion.model import MotionModel, Reckoning
 from ..motion.odometry import Step
-from .bank import Bank, Hypothesis
+from .bank import UNLIKELY, Bank, Hypothesis
 from .blocks import Block
 from .forgetting import KEPT, LEAST_MEMORY, faded
 from .landmarks import ActiveLandmarks
@@ -32,8 +32,6 @@ CALIBRATING_REPEATS, FUSED_REPEATS = 6, 100
 against the calibration's needs and then against the pose's."""
 CALIBRATING_TRAVEL = 1.0
 """m. Until the robot has driven this far, what looks like calibration is the errors of one spot."""
-UNLIKELY = -3.0
-"""Log odds. While a rival is likelier, the leader's errors may not be noise, and teach nothing."""
 LATE_SPEED, LATE_SECONDS = 0.3, 0.05
 """m/s and s. With no wheels, the motion since a reading later than this is guessed at this
 speed."""
@@ -314,6 +312,7 @@ class Filter:
             self.relocations += 1
             self._clear_faults()
         self.bank.prune(self.now)
+        self.bank.blame()
         return winner
 
     def set_lost(self, lost: bool) -> None:

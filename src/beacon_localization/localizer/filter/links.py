@@ -39,9 +39,12 @@ class LinkRecord:
     bad_for: int = 0
     """For how many readings in a row most recent ones have been faults."""
     good_for: int = 0
-    last_good: float = -math.inf
+    last_good: tuple[float, int] = -math.inf, 0
+    """The stamp and `bad_for` of the last reading that was not plainly off."""
     run: int = 0
     """How many readings in a row were notably long; or short, as a negative number."""
+    bias: float = 0.0
+    """The recent mean error, in nominal sigmas."""
 
     def __deepcopy__(self, _: object) -> "LinkRecord":
         return replace(self)  # `faults` is replaced, and never changed.
@@ -54,12 +57,16 @@ class LinkRecord:
         pairs = zip(self.faults, shares[SOUND:], strict=True)
         self.faults = [fault + FAULT_GAIN * (share - fault) for fault, share in pairs]
         bad = sum(self.faults) > 0.5
-        self.last_good = self.last_good if self.bad_for else stamp
+        self.bias += FAULT_GAIN * (error - self.bias)
+        # A few echoes leave a link taken for blocked for some seconds, though it reads right again.
+        if not (self.bad_for and (abs(self.bias) > 1.0 or self.faults[-1] > 0.5)):
+            self.last_good = stamp, self.bad_for
         self.bad_for, self.good_for = (self.bad_for + 1, 0) if bad else (0, self.good_for + 1)
 
     @property
     def keeps_disagreeing(self) -> bool:
-        return self.bad_for >= STEADY_READINGS and self.heard - self.last_good > PASSING_SECONDS
+        stamp, bad_for = self.last_good
+        return self.bad_for - bad_for >= STEADY_READINGS and self.heard - stamp > PASSING_SECONDS
 
     def clear(self) -> None:
         self.faults, self.bad_for, self.run = [0.0] * len(self.faults), 0, 0

@@ -157,7 +157,7 @@ class Sensor(ABC):
             for link, record in belief.links.items()
             if record.sensor is self.spec
             and self.spec.blameable
-            and (record.keeps_disagreeing or link == belief.bank.leader.doubted)
+            and (record.keeps_disagreeing or link == belief.bank.blamed)
         ]
 
     def anchor(self, blocks: Mapping[Hashable, Block]) -> Anchor | None:
