@@ -79,6 +79,12 @@ def test_with_radios_and_wheels_alone_it_is_not_localized(kind):
     assert not run.estimates[-1].localized
 
 
+def test_reversed_wheels_give_no_heading_beside_a_gyro():
+    run = run_with("wheels reversed", (*RADIOS, "imu"))
+    assert "wheels" in run.localizer.suspects()
+    assert wrong_seconds(run) <= 3.0
+
+
 def drawn(seed, kind):
     _, site, events, truth, _ = campaign.draw(seed, kind)
     return site, campaign.localize(kind, site, events, truth, 25.0)

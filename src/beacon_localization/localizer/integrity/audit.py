@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ...shared import Shared
-from .testimony import Testimony
+from .testimony import WRONG_WAY, Testimony
 from .window import Window
 
 CALM_SECONDS, ALERT_SECONDS = 2.0, 0.7
@@ -149,5 +149,5 @@ def _decide(disputes: list[Dispute]) -> Verdict:
         (*causes.values(), *either),
         "".join(either[:1]),
         frozenset(found[0] for own, found in blames.items() if own.quantity != "motion"),
-        all(own.quantity == "turn" for own in disputed),
+        all(own.quantity == "turn" and own.other_cause != WRONG_WAY for own in disputed),
     )

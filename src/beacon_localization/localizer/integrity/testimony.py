@@ -12,6 +12,8 @@ WINDOW_SECONDS = 24.0
 """s. Long enough to hold a turn and the legs to either side, and short enough for poor odometry."""
 MOST_RATIO = 1.35
 """No wear, load or slip makes two sensors differ by more in a distance or a turn."""
+WRONG_WAY = "the robot turns the other way than its wheels say: are they swapped, or reversed?"
+"""If they are reversed, their distance has the wrong sign too, which no range can show."""
 
 
 class Drive(NamedTuple):
@@ -76,7 +78,7 @@ def turn_cause(source: str, ratio: float, drive: Drive) -> str:
     if not abs(ratio) < 10.0:
         return "the robot turns, but the heading of its odometry does not change"
     if ratio < 0.0:
-        return "the robot turns the other way than its wheels say: are they swapped, or reversed?"
+        return WRONG_WAY
     return (
         f"the robot turns {ratio:.2f} times what its wheels say: "
         f"is wheel_separation {drive.wheel_separation / max(ratio, 0.01):.3f}?"
