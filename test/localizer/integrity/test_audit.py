@@ -85,6 +85,15 @@ def test_reversed_wheels_give_no_heading_beside_a_gyro():
     assert wrong_seconds(run) <= 3.0
 
 
+def test_markers_that_keep_putting_the_robot_elsewhere_are_not_believed():
+    trip = laps(("markers", "wheels"), 90.0)
+    fault = KINDS["site mirrored"].apply
+    site, events = fault(replace(SITE, beacons={}), trip.events, np.random.default_rng(1), 0.0)
+    run = trip.localize(events, site, calibrated=False)
+    assert not any(estimate.localized for estimate in run.between(55.0))
+    assert any("each new landmark" in estimate.reason for estimate in run.estimates)
+
+
 def drawn(seed, kind):
     _, site, events, truth, _ = campaign.draw(seed, kind)
     return site, campaign.localize(kind, site, events, truth, 25.0)

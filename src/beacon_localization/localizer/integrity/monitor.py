@@ -9,11 +9,12 @@ from ..estimate import Status
 from ..filter.filter import Filter
 from ..filter.links import RECENT_SECONDS
 from ..sensors.sensor import Sensor
-from .audit import Audit
+from .audit import EXCUSE_SECONDS, Audit
 
 WARY_SECONDS = 5.0
 """s. A robot that has just been found may still be being carried."""
 DISAGREE = "disagree on the place; drive round a corner, which shows who is right"
+RESTLESS = "each new landmark puts the robot elsewhere; check their ids and places in the site"
 
 
 class Assessment(NamedTuple):
@@ -32,18 +33,20 @@ class Assessment(NamedTuple):
 
 class Monitor:
     def __init__(self) -> None:
-        self._found = -math.inf
+        self._found = self._relapsed = -math.inf
+        """When the robot was last found, and when that was the second time in a short while."""
         self._agreed: dict[str, float] = {}
         """Where along the drive each sensor last agreed with one that suffices."""
 
     def assess(self, belief: Filter, sensors: Collection[Sensor], audit: Audit) -> Assessment:
-        contradicted = weakened = doubtful = seconded = False
+        contradicted = weakened = doubtful = seconded = dense = False
         unsure, unchecked, settled, verdict = None, [], "", audit.verdict
         for sensor in sensors:
             agreement = sensor.agreement(belief)
             name = sensor.spec.witness
             if heard := belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
                 unchecked.append(agreement.unchecked)
+                dense |= not sensor.spec.landmark
                 fitting = not any(belief.links[link].bad_for for link in heard)
                 if settled and fitting and not (agreement.contradicts or agreement.unsure):
                     self._agreed[name], seconded = belief.travel, True
@@ -57,6 +60,8 @@ class Monitor:
             settled = settled or name * agreement.suffices
             doubtful |= agreement.doubts
             weakened |= agreement.weakened
+        if belief.now < self._relapsed + EXCUSE_SECONDS and not (settled or dense):
+            unsure = Status.AMBIGUOUS, RESTLESS  # A landmark or two fit some pose in any site.
         if verdict.undecided:
             unsure = Status.LOST, verdict.undecided
         elif verdict.spoiling and not belief.links:  # Nothing sound is left to say where it is.
@@ -68,4 +73,6 @@ class Monitor:
 
     def reset(self, found: float = -math.inf) -> None:
         """For a new pose. `found` is the time, where the robot was lost."""
+        if not 0.0 <= (since := found - self._found) < WARY_SECONDS:
+            self._relapsed = found if since < EXCUSE_SECONDS else -math.inf
         self._found = found
