@@ -18,10 +18,13 @@ ROOM = replace(SITE, markers={})
 RADIOS = ("ranges", "wheels")
 
 
+def round_the_room():
+    return through(*[(4.8, 1.0), (4.8, 4.0), (1.2, 4.0), (1.2, 1.0)] * 2, speed=0.3)
+
+
 @cache
 def laps(sensors, seconds=60.0):
-    script = through(*[(4.8, 1.0), (4.8, 4.0), (1.2, 4.0), (1.2, 1.0)] * 2, speed=0.3)
-    return drive_in(ROOM, seconds, script, sensors, 3, (1.5, 1.0, 0.0))
+    return drive_in(ROOM, seconds, round_the_room(), sensors, 3, (1.5, 1.0, 0.0))
 
 
 def run_with(kind, sensors, onset=0.0):
@@ -86,7 +89,7 @@ def test_reversed_wheels_give_no_heading_beside_a_gyro():
 
 
 def test_markers_that_keep_putting_the_robot_elsewhere_are_not_believed():
-    trip = laps(("markers", "wheels"), 90.0)
+    trip = drive_in(SITE, 90.0, round_the_room(), ("markers", "wheels"), 3, (1.5, 1.0, 0.0))
     fault = KINDS["site mirrored"].apply
     site, events = fault(replace(SITE, beacons={}), trip.events, np.random.default_rng(1), 0.0)
     run = trip.localize(events, site, calibrated=False)
