@@ -19,6 +19,7 @@ from beacon_localization import (
     PoseHint,
     Site,
     Status,
+    read_site,
     smooth,
 )
 from beacon_localization.events import RVIZ_COVARIANCE
@@ -29,6 +30,7 @@ from beacon_localization.scoring import score
 from beacon_localization.simulation.kinematic import EPOCH
 from beacon_localization.simulation.lidar import SCANNER
 from faults import changed
+from miswiring import confidently_wrong
 from support.drives import Run, drive_in, parked
 from support.floors import (
     LIDAR,
@@ -40,6 +42,7 @@ from support.floors import (
     office_site,
     through,
 )
+from support.paths import ROOM
 
 
 def localize(trip, site=None, events=None, **settings):
@@ -315,3 +318,17 @@ def test_a_warehouse_of_200_by_600_m(monkeypatch):
     assert max(pieces) < sum(pieces) / 10
     assert sure(run, 30.0) == 1.0
     assert never_wrong(run)
+
+
+@pytest.mark.parametrize("carried_at", [5.2, 5.4, 5.6, 5.8, 6.0])
+def test_being_carried_is_not_taken_for_a_slip_into_a_corner_that_looks_alike(carried_at):
+    def script(seconds, world):
+        if round(seconds, 2) == carried_at:
+            world.pose = Pose(6.7, 4.45, 2.45)
+        return (0.22 * (seconds > 1.0), 0.0) if seconds < carried_at + 1.0 else (0.1, 0.5)
+
+    room = read_site(ROOM)
+    trip = drive_in(room, 15.0, script, LIDAR, 0, (2.02, 4.52, -1.57))
+    run = localize(trip, Site(map=map_of(room)))
+    assert confidently_wrong(run.estimates, run.truth, EPOCH) <= 1.5
+    assert run.estimates[-1].localized

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....estimation.gaussian import Array, Gaussian
-from ....geometry import Pose, is_near, moved
+from ....geometry import SAME_PLACE, Pose, is_near, moved
 from ....record import Calibration, Known
 from ...estimate import Status
 from ...filter.blocks import HELD, Block, named_values, prior_block
@@ -20,7 +20,7 @@ from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
 from .matcher import Matcher
 from .matching import Match
-from .places import fit_odds, region_round
+from .places import ALIKE, fit_odds, region_round
 from .readings import MOUNT, Returns, scan_reading
 from .scanner import Scanner
 from .slips import SLIP, Slips, fit_cost
@@ -195,7 +195,8 @@ class Lidar(Sensor):
         found = matcher.match(returns, starts, priors)
         shift, missed = found.poses[0] - starts[0], found.missed.item(0)
         surprise = float(shift @ priors[0] @ shift)
-        if slips.is_likely(missed, surprise, trust, returns.stamp):
+        explained = (found.missed[1:] < min(trust.usual + ALIKE, missed)).any()  # By a rival.
+        if slips.is_likely(missed, surprise, trust, returns.stamp) and not explained:
             cost = fit_cost(missed + matcher.through(returns, found.poses[:1])[0]) + surprise / 2
             predicted, vouched = (
                 Gaussian(starts[0], covariance[0]),
@@ -203,6 +204,7 @@ class Lidar(Sensor):
             )
             if (pose := slips.find(matcher, returns, predicted, cost, trust, vouched)) is not None:
                 belief.slip(SLIP, returns.stamp - belief.time_offset(self.spec))
+                finder.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE
                 starts[0], priors[0] = pose, np.linalg.inv(covariance[0] + SLIP)
                 found = matcher.match(returns, starts, priors)
         if trust.confirmed and len(starts) == 1 and found.missed[0] < GOOD_FIT:
