@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from multiprocessing import Manager, Pool
 from pathlib import Path
 from typing import NamedTuple
@@ -87,12 +88,47 @@ def link(stamp: float, parent: str, child: str, pose: Pose) -> TFMessage:
     return TFMessage(transforms=[own])
 
 
+def peer_command(name: str, given: dict, file: Path) -> list[str]:
+    file.write_text(yaml.safe_dump({"/**": {"ros__parameters": given}}))
+    program = f"{get_package_prefix(PEERS[name])}/lib/{PEERS[name]}/{name}"
+    return [program, "--ros-args", "--params-file", str(file)]
+
+
+def activate(node, executor, grid, names=("amcl",)) -> None:
+    """In place of Nav2's map server and lifecycle manager, whose cost is not counted."""
+    message = OccupancyGrid(data=grid.cells.ravel().tolist())
+    message.header.frame_id, info = "map", message.info
+    (info.height, info.width), info.resolution = grid.cells.shape, grid.resolution
+    set_planar(info.origin.position, info.origin.orientation, grid.origin)
+    node.create_publisher(OccupancyGrid, "map", LATCHED).publish(message)
+    for name in names:
+        client = node.create_client(ChangeState, f"{name}/change_state")
+        client.wait_for_service()
+        time.sleep(1.0)  # For the way back, which is discovered apart.
+        for change in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
+            answer = client.call_async(ChangeState.Request(transition=Transition(id=change)))
+            while not answer.done():
+                executor.spin_once(timeout_sec=0.1)
+
+
+@contextmanager
+def running(commands: list[list[str]]):
+    children = [psutil.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
+    try:
+        yield children
+    finally:
+        for child in children:
+            child.send_signal(signal.SIGINT)
+        for child in psutil.wait_procs(children, timeout=10)[1]:
+            child.kill()
+
+
 class Robot:
     """Publishes a drive, and listens to /tf as Nav2 would."""
 
     def __init__(self, sensors: tuple[str, ...]) -> None:
         site = read_site(SITE)
-        self.node, self._executor = rclpy.create_node("robot", enable_rosout=False), new_executor()
+        self.node, self.executor = rclpy.create_node("robot", enable_rosout=False), new_executor()
         self.world = World(site, 0, sensors)
         self.grid = draw_map(self.world.room, 0)
         self._navigator = Navigator(site, self.world.room, math.inf)
@@ -105,7 +141,7 @@ class Robot:
         self.node.create_subscription(TFMessage, "/tf", self._hear_tf, 50)
         mounts = self.node.create_publisher(TFMessage, "/tf_static", LATCHED)
         mounts.publish(link(0.0, BASE, "base_scan", SCANNER))
-        self._executor.add_node(self.node)
+        self.executor.add_node(self.node)
 
     def wait_for_subscribers(self) -> None:
         for _ in range(300):
@@ -113,21 +149,6 @@ class Robot:
                 return
             time.sleep(0.2)
         sys.exit("the nodes did not start")
-
-    def activate_amcl(self) -> None:
-        """In place of Nav2's map server and lifecycle manager, whose cost is not counted."""
-        message = OccupancyGrid(data=self.grid.cells.ravel().tolist())
-        message.header.frame_id, info = "map", message.info
-        (info.height, info.width), info.resolution = self.grid.cells.shape, self.grid.resolution
-        set_planar(info.origin.position, info.origin.orientation, self.grid.origin)
-        self.node.create_publisher(OccupancyGrid, "map", LATCHED).publish(message)
-        client = self.node.create_client(ChangeState, "amcl/change_state")
-        client.wait_for_service()
-        time.sleep(1.0)  # For the way back, which is discovered apart.
-        for change in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
-            answer = client.call_async(ChangeState.Request(transition=Transition(id=change)))
-            while not answer.done():
-                self._executor.spin_once(timeout_sec=0.1)
 
     def drive(self, seconds: float) -> None:
         self.misses, self.delays, due = [], [], time.perf_counter()
@@ -138,13 +159,13 @@ class Robot:
                 self._out[topic].publish(message)
                 due += STEP_SECONDS / (len(messages) - 1) * (topic != "odom")
                 while (left := due - time.perf_counter()) > 0:
-                    self._executor.spin_once(timeout_sec=left)
+                    self.executor.spin_once(timeout_sec=left)
             if self._to_map:
                 placed = self._to_map.then(self._odometry)
                 self.misses.append(math.dist(placed[:2], self.world.pose[:2]))
 
     def stop(self) -> None:
-        self._executor.remove_node(self.node)
+        self.executor.remove_node(self.node)
         self.node.destroy_node()
 
     def _sense(self, stamp: float, scanning: bool) -> list:
@@ -192,12 +213,7 @@ def peers(robot: Robot, folder: Path) -> list[list[str]]:
         "pose0": "amcl_pose", "pose0_config": [k in (0, 1, 5) for k in range(15)],
     }  # fmt: skip
     given = amcl | ekf | {"tf_broadcast": False}
-    (folder / "peers.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": given}}))
-    words = ["--ros-args", "--params-file", str(folder / "peers.yaml")]
-    return [
-        [f"{get_package_prefix(package)}/lib/{package}/{name}", *words]
-        for name, package in PEERS.items()
-    ]
+    return [peer_command(name, given, folder / "peers.yaml") for name in PEERS]
 
 
 def ours(robot: Robot, folder: Path) -> list[list[str]]:
@@ -217,29 +233,23 @@ def measure(domain: int, barrier, seconds: float, nodes, sensors, listening=Fals
         robot.node.create_subscription(PoseWithCovarianceStamped, "pose", lambda _: None, 50)
     with tempfile.TemporaryDirectory() as folder:
         os.environ["ROS_HOME"] = folder
-        commands = nodes(robot, Path(folder))
-        children = [psutil.Popen(command, stderr=subprocess.DEVNULL) for command in commands]
-        try:
+        with running(nodes(robot, Path(folder))) as children:
             if nodes is peers and has_peers():
-                robot.activate_amcl()
+                activate(robot.node, robot.executor, robot.grid)
             robot.wait_for_subscribers()
             barrier.wait(timeout=120)
             robot.drive(WARM_SECONDS)
             before = sum(sum(child.cpu_times()[:2]) for child in children)
             robot.drive(seconds)
-            return Cost(
+            cost = Cost(
                 (sum(sum(child.cpu_times()[:2]) for child in children) - before) / seconds,
                 sum(child.memory_info().rss for child in children) / 1e6,
                 np.mean(np.square(robot.misses or math.nan)) ** 0.5,
                 np.median(robot.delays or math.nan),
             )
-        finally:
-            for child in children:
-                child.send_signal(signal.SIGINT)
-            for child in psutil.wait_procs(children, timeout=10)[1]:
-                child.kill()
-            robot.stop()
-            rclpy.shutdown()
+    robot.stop()
+    rclpy.shutdown()
+    return cost
 
 
 def main(runs: str = "3", seconds: str = "30") -> None:
