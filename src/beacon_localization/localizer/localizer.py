@@ -89,8 +89,7 @@ class Localizer:
                 if assessment := tracker.assess():
                     tracker.recover(assessment, step)
                 step = tracker.predict(self._intake.with_gyro(step))
-            for sensed in events:
-                tracker.update(sensed)
+            tracker.update(events)
             estimate = step and tracker.estimate(step)
             if step and step.stamp > self._reported:  # A rewind repeats steps.
                 self._reported = step.stamp

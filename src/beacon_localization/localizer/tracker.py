@@ -8,7 +8,6 @@ from dataclasses import replace
 import numpy as np
 
 from ..estimation.gaussian import Gaussian
-from ..geometry import Pose
 from ..record import Calibration
 from ..settings import LocalizationSettings
 from .estimate import LOST_VARIANCE, Estimate
@@ -16,7 +15,7 @@ from .estimate_builder import EstimateBuilder
 from .filter.bank import Hypothesis
 from .filter.blocks import Block, named_values
 from .filter.filter import CALIBRATING_TRAVEL, Filter
-from .filter.links import STEADY_READINGS
+from .filter.links import STEADY_READINGS, same_slot
 from .filter.reading import Reading
 from .integrity.audit import Audit, Verdict
 from .integrity.frozen import FrozenLinks
@@ -24,7 +23,7 @@ from .integrity.hints import take_hint
 from .integrity.lone_gyro import LoneGyro
 from .integrity.monitor import Assessment, Monitor
 from .integrity.recovery import Recovery
-from .integrity.wheel_slip import watch_wheels
+from .integrity.wheel_slip import may_stall, watch_wheels
 from .journal import Entry, Journal, Outcome
 from .log import Log
 from .motion.odometry import CREEP, Step
@@ -34,6 +33,8 @@ from .time.ordering import Sensed
 REVIEW_SECONDS, QUIET_SECONDS = 0.09, 0.59
 """s between assessments: every other step of 20 Hz odometry, which halves their cost; and while all
 is well and nothing is fused."""
+ROUND_EVENTS, ROUND_SECONDS = 4, 0.55
+"""One prediction, assessment and estimate serve so many events, or those of a slot of so many s."""
 LONGEST_STRIDE = 0.2
 """m. Steps are joined up to this length, over which one tangent still serves."""
 MOST_LAG = 0.4
@@ -61,6 +62,7 @@ class Tracker:
         self._adrift: int | None = None
         """The filter's count of takeovers, where its pose came from an input since dropped."""
         self._rolling = 0.0
+        self._round: list[Sensed] = []
         self._builder = EstimateBuilder(settings)
         self._reviewed, self._rolled = -math.inf, 0.0
         self._assessment: Assessment | None = None
@@ -116,7 +118,24 @@ class Tracker:
         own = [name for sensor in self.sensors for name in sensor.suspects(self.filter)]
         return sorted(self._obeyed.suspects or own)
 
-    def update(self, sensed: Sensed) -> None:
+    def update(self, events: Sequence[Sensed]) -> None:
+        """While all is well, events that hold no surprise are gathered and fused in rounds."""
+        belief, gathered = self.filter, self._round
+        gathered += events
+        if not gathered or (
+            self.is_calm
+            and belief.pending
+            and len(gathered) < ROUND_EVENTS
+            and not may_stall(belief.bank)
+            and same_slot(belief.now, gathered[0].stamp, ROUND_SECONDS)
+            and all(self.sensors[own.sensor].can_wait(own.event, belief) for own in events)
+        ):
+            return
+        self._round = []
+        for sensed in gathered:
+            self._take(sensed)
+
+    def _take(self, sensed: Sensed) -> None:
         belief, sensor, event = self.filter, self.sensors[sensed.sensor], sensed.event
         if sensor.surveying:
             if self._journal is not None:
@@ -242,9 +261,11 @@ class Tracker:
 
     def _cross_check(self) -> None:
         belief, audit = self.filter, self.audit
-        pose = Pose(*belief.state.belief.mean[0, :3].tolist())
         found = [own for s in self.sensors for own in self._frozen.testify(s.spec, belief.now)]
-        drive, by_gyro = audit.window.drive(max(audit.moved_at, belief.slipped), pose) or (None, [])
+        drive, by_gyro = audit.window.drive(max(audit.moved_at, belief.slipped), belief.pose) or (
+            None,
+            [],
+        )
         found += by_gyro + self._gyro.testify()
         drive, self._troubled = drive and drive._replace(calm=not self._troubled), False
         for sensor in self.sensors:

@@ -115,6 +115,11 @@ class Filter:
         """For carrying the leader's pose over the steps that are pending."""
         return self.motion[self._step.source].reckoning(self.bank)
 
+    @property
+    def pose(self) -> Pose:
+        """The leader's, before the steps that are pending."""
+        return Pose(*self.state.belief.mean[0, POSE].tolist())
+
     def update(self, reading: Reading) -> tuple[str, Array]:
         """Returns the leader's verdict, which is "used" or else why not, and its innovation."""
         sensor, link, state = reading.sensor, reading.link, self.state

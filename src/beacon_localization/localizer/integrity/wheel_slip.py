@@ -13,6 +13,12 @@ UNSEEN_STALL_ODDS = 0.3
 """Lost at each review by a stall that nothing can confirm, so that it ends within two seconds."""
 
 
+def may_stall(bank: Bank) -> bool:
+    """Whether the readings have begun to speak for a stall."""
+    members = zip(bank.hypotheses, bank.log_odds.tolist(), strict=True)
+    return any(own.stalled and odds > STALL_ODDS + 1.0 for own, odds in members)
+
+
 def watch_wheels(belief: Filter, rolling: bool, weakened: bool) -> None:
     """`rolling`: the wheels report motion."""
     bank, leader = belief.bank, belief.bank.leader

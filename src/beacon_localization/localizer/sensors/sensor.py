@@ -103,6 +103,10 @@ class Sensor(ABC):
     def readings(self, event: Any, belief: Filter) -> Iterable[Reading]:
         """Each is fused before the next is asked for. Before the first fix, none is fused."""
 
+    def can_wait(self, event: Any, belief: Filter) -> bool:
+        """Asked while all is well. True for an event that may be fused a moment later."""
+        return False
+
     def is_needed(self, event: Any, belief: Filter) -> bool:
         """Asked while all is well. False for an event that would cost more than it gives."""
         return True

@@ -159,22 +159,17 @@ class Beacons(Sensor):
     def set_map(self, grid: Grid) -> None:
         self._map, self._between = grid, {}
 
+    def can_wait(self, event: Range, belief: Filter) -> bool:
+        return not belief.coasting and self._is_expected(event, belief)
+
     def is_needed(self, event: Range, belief: Filter) -> bool:
         """Where another sensor holds the pose, about a range a second watches a sound beacon."""
-        link = belief.links.get(name := (RADIO.name, event.beacon))
-        if not (
-            link
-            and link.good_for >= STEADY_READINGS
-            and same_slot(event.stamp, link.heard, SPARE_SECONDS)
-        ):
+        link = belief.links.get((RADIO.name, event.beacon))
+        if not (link and same_slot(event.stamp, link.heard, SPARE_SECONDS)):
             return True
-        last, jump = self._latest.by_link.get(name), JUMP_SIGMAS * math.sqrt(link.variance)
-        beyond = abs(event.distance - last.distance) - jump if last else math.inf
-        if beyond > 0.0 and beyond > math.hypot(*belief.history.since(link.heard)[:2]):
-            return True  # The robot may have been carried.
         covariance = belief.state.belief.covariance
         sharp = covariance.item(0, 0, 0) + covariance.item(0, 1, 1) < SPARE_GAIN * link.variance
-        return not (sharp and sum(link.faults) < CALM_FAULTS and name not in belief.bank.doubted)
+        return not (sharp and sum(link.faults) < CALM_FAULTS and self._is_expected(event, belief))
 
     def unfused(self, event: Range, belief: Filter) -> list[Reading]:
         _, between = self._between.get(event.beacon, (0j, Obstacles()))
@@ -259,6 +254,15 @@ class Beacons(Sensor):
             beacons[beacon] = RangeFit(own_scale, offset.value + own.value, scale.sigma, own.sigma)
         ranges = RangeFit(scale.value, offset.value, scale.sigma, offset.sigma)
         return replace(record, ranges=ranges, beacons=beacons)
+
+    def _is_expected(self, event: Range, belief: Filter) -> bool:
+        """Of a beacon that nothing speaks against, and with no jump as of a carried robot."""
+        link = belief.links.get(name := (RADIO.name, event.beacon))
+        last = self._latest.by_link.get(name)
+        if not (link and last) or link.good_for < STEADY_READINGS or name in belief.bank.doubted:
+            return False
+        beyond = abs(event.distance - last.distance) - JUMP_SIGMAS * math.sqrt(link.variance)
+        return beyond <= 0.0 or beyond <= math.hypot(*belief.history.since(link.heard)[:2])
 
     def _walled(self, belief: Filter) -> set[Link]:
         return {

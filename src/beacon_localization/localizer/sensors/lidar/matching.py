@@ -1,11 +1,13 @@
 """Lays a scan's returns onto the map, from many poses at once. Points are complex."""
 
+import cmath
 import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from ....estimation.gaussian import Array
+from ....geometry import Pose
 from ....grid import LIKELY_OCCUPIED
 from .surface import Surface
 
@@ -71,8 +73,7 @@ def match(
     its final one. `depth` is how far in front of the mapped surface the real one lies, and
     `by_sweep` how each point would move were the sweep a second longer.
     """
-    poses, kernel = starts.copy(), KERNEL * surface.sigma
-    rows = np.zeros((len(starts), 6, len(points)))
+    poses, rows = starts.copy(), np.zeros((len(starts), 6, len(points)))
     shares = shares_of(points)
     gain = INDEPENDENT_RETURNS / surface.sigma**2 * shares
     skews = 0.0 if by_sweep is None else by_sweep / points
@@ -91,9 +92,7 @@ def match(
         rows[:, 5] = across = (away * normals.conj()).real + depth * facing
         if by_sweep is not None:
             rows[:, 4] = (turned * skews).real
-        # Along the surface a return may be a cell from its point, and no further.
-        beside = np.maximum(np.abs(away) - surface.spacing, 0.0)
-        fits = 1.0 / (1.0 + (across * across + beside * beside) / (width * kernel) ** 2)
+        fits = _fits(surface, away, across, width)
         normal = (rows * (gain * fits * fits)[:, None]) @ rows.swapaxes(1, 2)
         pull = normal[:, :3, 5:] + prior @ (poses - starts)[..., None]
         step = np.linalg.solve(normal[:, :3, :3] + prior, pull)[..., 0]
@@ -103,6 +102,22 @@ def match(
     else:
         poses = linearized
     return Match(poses, 1.0 - fits @ shares, normal[:, :5, 5], normal[:, :5, :5])
+
+
+def glance(surface: Surface, points: Array, pose: Pose) -> float:
+    """The share of returns that miss at this very pose, at a twentieth of a match's cost."""
+    placed = points * cmath.rect(1.0, pose.yaw) + complex(pose.x, pose.y)
+    centres, normals = surface.nearest(placed)
+    away = placed - centres
+    fits = _fits(surface, away, (away * normals.conj()).real, 1.0)
+    return float(1.0 - fits @ shares_of(points))
+
+
+def _fits(surface: Target, away: Array, across: Array, width: float) -> Array:
+    """Along the surface a return may be a cell from its point, and no further."""
+    beside = np.maximum(np.abs(away) - surface.spacing, 0.0)
+    kernel = width * KERNEL * surface.sigma
+    return kernel**2 / (kernel**2 + across * across + beside * beside)
 
 
 def seen_through(surface: Surface, points: Array, poses: Array, voids: Array = NO_VOIDS) -> Array:

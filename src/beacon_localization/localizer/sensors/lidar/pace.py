@@ -2,30 +2,38 @@
 
 import math
 
+from ....events import LaserScan
+from ....perception.scan import Scan, points_of
 from ...filter.filter import Filter
 from ...filter.links import same_slot
-from ...motion.history import VELOCITY_SECONDS
-from ...motion.odometry import HANG_SECONDS, Step
+from ...motion.odometry import Step
+from .matching import glance
+from .readings import Returns
+from .scanner import Scanner
+from .surface import Surface
 
-MOST_DRIFT = 0.25
+MOST_DRIFT = 1 / 3
 """Return sigmas, by which the odometry may err between two matches. A radian counts as a metre."""
-SLOT_SECONDS, WIDEST_TURN = 0.6, 0.2
+SLOT_SECONDS, WIDEST_TURN = 1.0, 0.3
 """s and rad. The first scan in each such slot is matched, or after so much turning: soon enough to
-notice a push, and to match one scan to the last. Slots make a replay choose as the robot did."""
-WARY_SECONDS = 10.0
-"""s after a slip, since one seldom comes alone."""
+match one scan to the last. Slots make a replay choose as the robot did."""
+GLANCE_BEAMS, GLANCE_DROP = 48, 0.06
+"""So many beams of every other scan are laid down where the odometry has them. A push or a slip
+makes this share more of them miss."""
 
 
-def is_due(stamp: float, matched: float, sigma: float, belief: Filter) -> bool:
-    """`matched` is the stamp of this lidar's last scan that was."""
-    now = belief.now
-    if not same_slot(stamp, matched, SLOT_SECONDS) or now - belief.slipped < WARY_SECONDS:
+def is_due(
+    scan: LaserScan, scanner: Scanner, surface: Surface, misfit: float, belief: Filter
+) -> bool:
+    """`misfit` is that of the last scan that was matched."""
+    stamp, matched, since = scan.stamp, scanner.matched_at, belief.history.since
+    if not (same_slot(stamp, matched, SLOT_SECONDS) and (reckon := belief.reckoning())):
         return True
-    if not (reckon := belief.reckoning()):
-        return True
-    since = belief.history.since
-    if any(since(stamp - HANG_SECONDS)) and not any(since(now - VELOCITY_SECONDS)):
-        return True  # The robot has just stopped, or its odometry hangs.
     x, y, yaw = since(matched).to(since(stamp))
     _, shifted, turned = reckon(Step(stamp, stamp - matched, complex(x, y), yaw))
-    return abs(yaw) > WIDEST_TURN or math.sqrt(shifted + turned) > MOST_DRIFT * sigma
+    if abs(yaw) > WIDEST_TURN or math.sqrt(shifted + turned) > MOST_DRIFT * surface.sigma:
+        return True
+    few = Returns(stamp, scan.lidar, scan.scanner, points_of(Scan(*scan[1:7]), GLANCE_BEAMS)[0])
+    base = belief.pose.then(reckon(belief.pending)[0]) if belief.pending else belief.pose
+    missed = glance(surface, few.points, base.then(scanner.mount(few, belief)))
+    return missed > misfit + GLANCE_DROP

@@ -65,7 +65,7 @@ class Scans(Lidar):
         finder, scanner = self._finder, self._scanners.get(event.lidar)
         if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
-        return is_due(event.stamp, scanner.matched_at, finder.matcher.surface.sigma, belief)
+        return is_due(event, scanner, finder.matcher.surface, finder.misfit, belief)
 
     def returns(self, event: LaserScan, scanner: Scanner, belief: Filter) -> Returns:
         """As seen from the middle of the sweep."""

@@ -18,7 +18,7 @@ from ...filter.links import RECENT_SECONDS
 from ...filter.reading import Reading
 from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
-from .matcher import Matcher
+from .matcher import WIDTHS, Matcher
 from .matching import Match
 from .places import ALIKE, fit_odds, region_round
 from .readings import MOUNT, Returns, scan_reading
@@ -192,7 +192,9 @@ class Lidar(Sensor):
         own[0] = True
         starts = moved(mean[own], self._scanners[returns.lidar].mount(returns, belief))
         priors = np.linalg.inv(covariance[own] + LEAST_SPREAD)
-        found = matcher.match(returns, starts, priors)
+        sure = trust.confirmed and len(starts) == 1
+        close = sure and finder.misfit < GOOD_FIT
+        found = matcher.match(returns, starts, priors, () if close else WIDTHS)
         shift, missed = found.poses[0] - starts[0], found.missed.item(0)
         surprise = float(shift @ priors[0] @ shift)
         explained = (found.missed[1:] < min(trust.usual + ALIKE, missed)).any()  # By a rival.
@@ -207,6 +209,6 @@ class Lidar(Sensor):
                 finder.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE
                 starts[0], priors[0] = pose, np.linalg.inv(covariance[0] + SLIP)
                 found = matcher.match(returns, starts, priors)
-        if trust.confirmed and len(starts) == 1 and found.missed[0] < GOOD_FIT:
+        if sure and found.missed[0] < GOOD_FIT:
             return own, found, np.zeros(1)
         return own, found, matcher.through(returns, found.poses)

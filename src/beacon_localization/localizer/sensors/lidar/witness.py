@@ -17,7 +17,7 @@ from .readings import RAGGED, Returns
 from .search import LOOSE, spread_out
 from .surface import RETURN_SIGMA
 
-PAIR_SECONDS, CALM_SECONDS = (0.15, 0.85), 5.0
+PAIR_SECONDS, CALM_SECONDS = (0.15, 1.25), 10.0
 """s between the two scans of a pair, and between pairs while all is well."""
 TURNS, WIDTHS, POINTS, MOST_MISSED = np.arange(-2, 3) * 0.13, (4.0, 2.0), 50, 0.5
 """A pair is matched from these turns, through these kernel widths, with so many returns, of which
