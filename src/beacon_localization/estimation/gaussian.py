@@ -1,6 +1,7 @@
 """Gaussian beliefs. Leading axes, where there are any, hold a bank of them."""
 
 import math
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -27,6 +28,12 @@ def wrap_at(values: Array, angles: tuple[int, ...]) -> Array:
     for index in angles:
         values.T[index] = wrap(values.T[index])
     return values
+
+
+def median(values: Iterable[float]) -> float:
+    """NumPy's and the standard library's each cost a node a megabyte of imports."""
+    ordered = sorted(values) or [math.nan]
+    return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
 def entries(vectors: Array) -> Array:

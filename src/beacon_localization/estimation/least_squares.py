@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .gaussian import Array
+from .gaussian import Array, median
 
 MAX_CONDITION = 1e8
 """Beyond this, half of a double's digits are lost."""
@@ -36,7 +36,7 @@ def cauchy(residuals: Array) -> Array:
 
 
 def robust_sigma(residuals: Array) -> float:
-    return MAD_TO_SIGMA * float(np.median(np.abs(residuals)))
+    return MAD_TO_SIGMA * median(np.abs(residuals).tolist())
 
 
 def weighted(design: Array, observed: Array, weights: Array) -> Fit:

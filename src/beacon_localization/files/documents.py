@@ -1,7 +1,6 @@
 """YAML documents, read as typed and within limits, and files written whole or not at all."""
 
 import os
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -132,13 +131,15 @@ def write_whole(path: Path, content: str | bytes) -> None:
             return
         path = path.resolve()
         path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".writing-") as folder:
-            draft = Path(folder) / path.name
-            with draft.open("wb") as stream:
+        draft = path.with_name(f".writing-{os.urandom(8).hex()}")
+        try:
+            with draft.open("xb") as stream:
                 stream.write(content.encode() if isinstance(content, str) else content)
                 stream.flush()
                 os.fsync(stream.fileno())
             draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_keeping(path: Path, text: str) -> str:

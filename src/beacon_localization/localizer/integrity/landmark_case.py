@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...estimation.gaussian import Array, Gaussian
+from ...estimation.gaussian import Array, Gaussian, median
 from . import path_fit
 from .path_fit import DISTANCE, MEANS, OFFSET, SCALE, SIGMAS, Fits, Guesses, Samples
 from .testimony import Drive
@@ -79,7 +79,7 @@ class Case:
         unique, links = np.unique(names, return_inverse=True)
         order = np.argsort(links, kind="stable")
         bends = np.diff(distances[order], 2)[links[order][2:] == links[order][:-2]]
-        white = np.median(np.abs(bends)) / 0.675 / math.sqrt(6) if len(bends) else 0.0
+        white = median(np.abs(bends).tolist()) / 0.675 / math.sqrt(6) if len(bends) else 0.0
         few = order[np.linspace(0, len(kept) - 1, min(len(kept), MOST_SAMPLES)).astype(int)]
         nodes = np.interp(stamps - time_offset, drive.stamps, np.arange(len(drive.stamps)) + 1.0)
         sigmas = np.hypot(white, bounds[0] + bounds[1] * distances + slacks)
@@ -135,7 +135,7 @@ class Case:
         samples, errors = self.samples, []
         points = path_fit.path_of(self.drive.shifts, self.drive.turns["wheels"], MEANS[None])[0][0]
         points = points[samples.nodes.round().astype(int)]
-        for link in np.unique(samples.links):
+        for link in set(samples.links.tolist()):
             own, distances = points[mine := samples.links == link], samples.distances[mine]
             rows = np.column_stack([own.real, own.imag, np.ones(len(own))])
             squares = distances**2 - np.abs(own) ** 2

@@ -6,6 +6,7 @@ from collections import deque
 
 import numpy as np
 
+from ...estimation.gaussian import median
 from ...geometry import Pose
 from ..motion.odometry import MAX_RATE, Step
 from .testimony import WINDOW_SECONDS, Drive, Testimony, is_alike, turn_cause
@@ -60,7 +61,7 @@ class Window:
             return drive, []
         latest = turning[np.cumsum(np.minimum(both[turning], 0.1)[::-1])[::-1] < 2 * ENOUGH_TURN]
         angles = np.arctan(raw[latest] / (wheels[latest] + 1e-9))
-        ratio = math.tan(np.median(np.where(angles < -1.4, angles + math.pi, angles)))
+        ratio = math.tan(median(np.where(angles < -1.4, angles + math.pi, angles)))
         causes = turn_cause("imu", 1 / (ratio or 1e-9), drive), turn_cause("wheels", ratio, drive)
         if abs(ratio) > ABSURD and abs(raw[latest]).max() > MAX_RATE * NODE_SECONDS / 3:
             return drive, [Testimony("imu", "", "turn", causes[0])]

@@ -1,10 +1,10 @@
 """Puts every stream on the odometry's clock, or on the first stream's where there is none."""
 
 import math
-import statistics
 from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
+from ...estimation.gaussian import median
 from ..log import Log
 
 MAX_LATE = 1.3
@@ -71,7 +71,7 @@ class Clocks:
     def lead(self, stream: str) -> float:
         """How far a stream's stamps usually run ahead of the master clock when they arrive."""
         leads = self._streams[stream].leads
-        return statistics.median(leads) if len(leads) >= USUAL_LEADS else 0.0
+        return median(leads) if len(leads) >= USUAL_LEADS else 0.0
 
     def always_trails(self, stream: str) -> bool:
         """Delays vary, and another clock does not."""
@@ -141,5 +141,5 @@ class Clocks:
             entry.strays.popleft()
         if len(entry.strays) < CONFIRMATIONS or arrival - entry.strays[0][0] < LASTING:
             return None
-        self.shift(stream, statistics.median(lead for _, lead in entry.strays))
+        self.shift(stream, median(lead for _, lead in entry.strays))
         return stamp - entry.shift

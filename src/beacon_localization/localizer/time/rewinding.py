@@ -72,6 +72,9 @@ class Timeline:
         if not last or self._queue.now - last.queue.now > spacing or len(last.inputs) > MAX_INPUTS:
             last = Checkpoint(*copy.deepcopy((self.tracker, self._queue)), [])
             self._checkpoints.append(last)
+            out_of_reach = self._queue.now - CHECKPOINTS * SPACING
+            while len(self._checkpoints) > 2 and self._checkpoints[1].queue.now < out_of_reach:
+                self._checkpoints.popleft()
         last.inputs.append(item)
         return self._queue.add(item)
 

@@ -16,10 +16,9 @@ from ...filter.filter import Filter
 from ...log import Log
 from ..sensor import Agreement
 from .matching import NO_VOIDS, RAYS
-from .pace import is_due
 from .readings import SCANNER, Returns
 from .scanner import Scanner
-from .sensor import GOOD_FIT, Lidar
+from .sensor import Lidar
 from .surface import Surface
 
 BEAMS = 180
@@ -61,11 +60,9 @@ class Scans(Lidar):
     def fingerprint(self, event: LaserScan) -> int:
         return hash(event.ranges[::4].tobytes())
 
-    def is_needed(self, event: LaserScan, belief: Filter) -> bool:
-        finder, scanner = self._finder, self._scanners.get(event.lidar)
-        if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
-            return True
-        return is_due(event, scanner, finder.matcher.surface, finder.misfit, belief)
+    def few_returns(self, event: LaserScan) -> Returns:
+        points = points_of(Scan(*event[1:7]), RAYS)[0]
+        return Returns(event.stamp, event.lidar, event.scanner, points)
 
     def returns(self, event: LaserScan, scanner: Scanner, belief: Filter) -> Returns:
         """As seen from the middle of the sweep."""

@@ -74,9 +74,8 @@ def _scores(surface: Surface) -> tuple[Array, int]:
 def spread_out(points: Array, count: int) -> Array:
     """Evenly along the outline, so that a wall close by does not get most of them."""
     along = np.cumsum(np.minimum(np.abs(np.diff(points, prepend=points[:1])), SAME_PLACE) + 1e-3)
-    return points[
-        np.unique(np.searchsorted(along, np.linspace(0.0, along[-1], count, endpoint=False)))
-    ]
+    chosen = np.searchsorted(along, np.linspace(0.0, along[-1], count, endpoint=False))
+    return points[chosen[np.diff(chosen, prepend=-1) > 0]]
 
 
 class Search(Shared):
@@ -105,7 +104,8 @@ class Search(Shared):
         surface, grid = self._surface, self._surface.coarse
         near = self._points[np.abs(self._points) < FARTHEST]
         points = spread_out(near, SEARCH_RETURNS) if len(near) else np.zeros(1, dtype=complex)
-        step = np.clip(grid.resolution / (np.quantile(np.abs(points), 0.8) + 1e-9), *TURN_STEPS)
+        far = sorted(np.abs(points).tolist())[round(0.8 * (len(points) - 1))]
+        step = np.clip(grid.resolution / (far + 1e-9), *TURN_STEPS)
         (top, left), (bottom, right), yaw, turn = (0, 0), grid.cells.shape, 0.0, math.pi
         if region:
             centre, reach = (

@@ -20,6 +20,7 @@ from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
 from .matcher import WIDTHS, Matcher
 from .matching import Match
+from .pace import is_due
 from .places import ALIKE, fit_odds, region_round
 from .readings import MOUNT, Returns, scan_reading
 from .scanner import Scanner
@@ -53,7 +54,11 @@ class Lidar(Sensor):
         self._finder = Finder(self.spec, Matcher(surface)) if surface else None
 
     @abstractmethod
-    def returns(self, event: Any, scanner: Scanner, belief: Filter) -> Returns: ...
+    def few_returns(self, event: Any) -> Returns:
+        """Enough for a glance, at little cost."""
+
+    def returns(self, event: Any, scanner: Scanner, belief: Filter) -> Returns:
+        return self.few_returns(event)
 
     def link_id(self, event: Any) -> str:
         return event.lidar
@@ -62,6 +67,13 @@ class Lidar(Sensor):
         """Another map. The pose is kept, but has to prove itself again."""
         self._finder = Finder(self.spec, Matcher(surface))
         self._finder.trust.restart(HINT_ODDS)
+
+    def is_needed(self, event: Any, belief: Filter) -> bool:
+        finder, scanner = self._finder, self._scanners.get(event.lidar)
+        if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
+            return True
+        few = self.few_returns(event)
+        return is_due(few, scanner, finder.matcher.surface, finder.misfit, belief)
 
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)
@@ -81,7 +93,7 @@ class Lidar(Sensor):
             return
         scanner = self._scanners[returns.lidar]
         finder.prepare(returns, scanner, belief)
-        scanner.matched_at = event.stamp
+        scanner.matched_at = returns.stamp
         own, found, through = self._match(returns, finder, belief)
         misfit, matches = np.minimum(found.missed + through, NO_FIT), np.cumsum(own) * own - own
         news, again = scanner.view(returns.stamp, belief.travel)

@@ -8,11 +8,9 @@ import numpy as np
 from ....events import Lines
 from ....record import Calibration
 from ....site import Site
-from ...filter.filter import Filter
 from ...log import Log
 from ..sensor import MAX_DISTANCE
 from .readings import SCANNER, Returns
-from .scanner import Scanner
 from .sensor import Lidar
 from .surface import WallSurface
 
@@ -48,7 +46,7 @@ class Walls(Lidar):
             self._scanner(event.lidar).sweep.seconds = event.sweep
         return event._replace(ends=event.ends[sound], covariances=event.covariances[sound])
 
-    def returns(self, event: Lines, scanner: Scanner, belief: Filter) -> Returns:
+    def few_returns(self, event: Lines) -> Returns:
         starts, ends = (event.ends @ (1.0, 1j)).T
         lengths = np.abs(ends - starts)
         lengths[lengths < MIN_LENGTH] = 0.0

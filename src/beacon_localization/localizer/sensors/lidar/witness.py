@@ -2,14 +2,13 @@
 
 import cmath
 import math
-import statistics
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ....estimation.gaussian import Array, wrap
+from ....estimation.gaussian import Array, median, wrap
 from ....geometry import Pose
 from ...integrity.testimony import Drive, Testimony, Witness, distance_cause, is_alike, turn_cause
 from .matching import match
@@ -174,7 +173,7 @@ def _ratios(
 
 
 def _median(ratios: Array) -> complex:
-    return complex(*map(statistics.median, (ratios.real.tolist(), np.imag(ratios).tolist())))
+    return complex(median(ratios.real.tolist()), median(np.imag(ratios).tolist()))
 
 
 def _judged(source: str, quantity: str, ratio: complex, drive: Drive) -> Testimony:
