@@ -10,7 +10,7 @@ from ..localizer.filter.blocks import Parameter
 from ..localizer.filter.reading import SensorSpec
 from ..localizer.parts import MOTION, SPECS, calibration_sections, noise_terms
 from ..record import Calibration, Known, RangeFit
-from .documents import document, dump, mapping, naming, number, read_text, write_keeping
+from .documents import document, dump, mapping, naming, number, parse, read_text, write_keeping
 from .outputs import CALIBRATION, check_outputs
 
 FIT_LIMITS = {
@@ -41,7 +41,7 @@ def stored_calibration(name: str) -> Calibration:
 
 def parse_calibration(text: str, others: Sequence[SensorSpec] = ()) -> Calibration:
     sections = calibration_sections(others)
-    top = document(text, ("ranges", "noise", *sections))
+    top = document(parse(text), ("ranges", "noise", *sections))
     with naming("ranges"):
         section = mapping(top.get("ranges"), (*FIT_LIMITS, "beacons"))
         entries = mapping(section.pop("beacons", None))

@@ -97,9 +97,9 @@ def mapping(value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
     return lowered
 
 
-def document(text: str, keys: Collection[str]) -> dict[str, Any]:
-    """The top level of one of our files, with its version checked."""
-    top = mapping(parse(text))
+def document(content: Any, keys: Collection[str]) -> dict[str, Any]:
+    """The top level of one of our files, as parsed, with its version checked."""
+    top = mapping(content)
     if number(top.get("format_version", 1), "format_version") > FORMAT_VERSION:
         raise InputError(f"format_version {top['format_version']} is from a later release; upgrade")
     return mapping(top, (*keys, "format_version", "written_by"))

@@ -7,14 +7,14 @@ import numpy as np
 from ..calibration.blocked_links import INPUTS
 from ..errors import InputError
 from ..estimation.perceptron import Perceptron
-from .documents import document, dump, mapping, naming, number, read_text
+from .documents import document, dump, mapping, naming, number, parse, read_text
 
 PARTS = ("centre", "spread", "weight")
 
 
 def read_model(path: Path) -> Perceptron:
     with naming(path):
-        top = document(read_text(path), ("inputs", "bias"))
+        top = document(parse(read_text(path)), ("inputs", "bias"))
         inputs, rows = mapping(top.get("inputs"), INPUTS), []
         for name in INPUTS:
             with naming(name):

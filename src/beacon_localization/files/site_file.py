@@ -39,9 +39,9 @@ def read_known(path: Path) -> Site:
 
 
 def _parse_site(text: str, unknown: float = 0.0) -> Site:
-    if {"image", "resolution"} <= mapping(parse(text)).keys():
+    if {"image", "resolution"} <= mapping(content := parse(text)).keys():
         raise InputError("this is a Nav2 map: give it as the map, and not as the site")
-    top = document(text, ("beacons", "markers", "walls", "targets", "origin"))
+    top = document(content, ("beacons", "markers", "walls", "targets", "origin"))
     with naming("beacons"):
         beacons = _landmarks(top.get("beacons"), ("position", "sigma"), unknown)
     with naming("markers"):

@@ -104,7 +104,7 @@ class EstimateBuilder:
         if covariance[0, 0] + covariance[1, 1] > 2.0 * (own[0, 0] + own[1, 1]) + APART**2:
             return Status.AMBIGUOUS, "more than one place fits; drive on, or give initialpose"
         if belief.now - belief.last_used > SILENT_SECONDS:
-            return Status.DEAD_RECKONING, "no beacon, marker or wall is being measured"
+            return Status.DEAD_RECKONING, "nothing in the map or the site is being measured"
         return Status.TRACKING, "the wheels are slipping" if bank.leader.stalled else ""
 
 

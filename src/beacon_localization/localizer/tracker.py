@@ -172,8 +172,9 @@ class Tracker:
         if belief.pending or not self._news:
             self._catch_up()
         self._reviewed, self._news = belief.now, False
+        takeovers = belief.takeovers
         if winner := belief.elect():
-            self._announce(before, winner)
+            self._announce(before, winner, elsewhere=belief.takeovers > takeovers)
         self._troubled |= not self.is_calm or bool(winner and not winner.rough)
         if self.audit.is_due(belief.now):
             self._cross_check()
@@ -316,10 +317,12 @@ class Tracker:
                 )
             self._journal.entries.append(Entry(reading, outcome))
 
-    def _announce(self, before: Hypothesis, leader: Hypothesis) -> None:
+    def _announce(self, before: Hypothesis, leader: Hypothesis, elsewhere: bool) -> None:
         log, now = self._log, self.filter.now
+        belied = elsewhere and self._builder.was_localized and not self.audit.bears_out("wheels")
+        if leader.relocated or belied:
+            self._monitor.found(now)
         if leader.relocated:
-            self._monitor.reset(found=now)
             self.audit.excuse(now)
             log.count("pose", "found again")
             text = f"the robot was lost, and was found again at t = {now:.1f} s"

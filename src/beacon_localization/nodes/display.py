@@ -21,6 +21,8 @@ from .shell import LATCHED, Shell
 
 PATH_SPACING = 0.05
 """m. A map's cell; finer would not show."""
+LONGEST_STROKE = 1.0
+"""m. No robot drives so far between two poses: it has been carried."""
 ROBOT_SECONDS = 0.19
 """s between drawings of the robot."""
 BYTES_A_SECOND = 200_000
@@ -91,7 +93,7 @@ class Display:
             return
         stamp, last = self._trail[-1] if self._trail else (math.inf, estimate.pose)
         apart = math.dist(last[:2], estimate.pose[:2])
-        if estimate.stamp < stamp or (self._broken and apart > SAME_PLACE):
+        if estimate.stamp < stamp or apart > (SAME_PLACE if self._broken else LONGEST_STROKE):
             self._trail.clear()
         if apart > PATH_SPACING or not self._trail:
             self._trail.append((estimate.stamp, estimate.pose))

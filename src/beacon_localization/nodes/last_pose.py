@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..events import RVIZ_COVARIANCE, PoseHint
-from ..files.documents import document, dump, naming, number, read_text
+from ..files.documents import document, dump, naming, number, parse, read_text
 from ..geometry import Pose
 from ..localizer.estimate import Estimate
 from ..pipeline.localization import LocalizationStage
@@ -40,7 +40,7 @@ class LastPose:
         if estimate.localized:
             return
         with suppress(InputError), naming(path := self._path()):
-            top = document(read_text(path), KEYS)
+            top = document(parse(read_text(path)), KEYS)
             stamp, *pose = (number(top.get(key), key, -1e11, 1e11) for key in KEYS)
             if stamp <= estimate.stamp:  # Or else it is from another simulation, or a bag.
                 self._stage.localizer.hint(PoseHint(Pose(*pose), COVARIANCE))

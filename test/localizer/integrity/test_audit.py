@@ -8,11 +8,12 @@ import pytest
 import numpy as np
 
 import campaign
-from beacon_localization import Gyro, Pose, Range
+from beacon_localization import Gyro, Landmark, Pose, Range
 from faults import changed, with_long_beacon
 from miswiring import KINDS, confidently_wrong, of_wheels
 from support.drives import SITE, drive, drive_in, parked
-from support.floors import map_of, office_drive, office_site, through
+from support.floors import OFFICES, map_of, office_drive, office_site, through
+from support.paths import needs_data
 
 ROOM = replace(SITE, markers={})
 RADIOS = ("ranges", "wheels")
@@ -147,6 +148,32 @@ def test_one_blocked_link_of_a_parked_robot_blames_no_other():
 
 
 def test_beacons_overrule_the_map_only_after_a_turn():
+    spots = {"1": (0, 0, 2.4), "2": (6, 0, 2.4), "3": (6, 3, 2.4), "4": (0, 3, 2.4)}
+    true, shifted = (
+        {k: Landmark((x + east, y, z)) for k, (x, y, z) in spots.items()} for east in (0, 2)
+    )
+    site, sensors = replace(OFFICES, beacons=true), (*RADIOS, "map")
+    trip = drive_in(site, 12.0, lambda *_: (0.15, 0.0), sensors, start=(1.2, 1.4, 0.4))
+    run = trip.localize(site=replace(office_site(), beacons=shifted), calibrated=False)
+    assert confidently_wrong(run.estimates, run.truth, 0.0) <= 3.0
+    assert run.estimates[-1].localized
+    assert run.worst(8.0) < 0.1
+
+
+@needs_data
+@pytest.mark.parametrize(
+    "job",
+    [
+        ("plaza", "heading frozen"),
+        ("mrclam6_robot2", "camera turned"),
+        ("mrclam6_robot2", "wheel radius"),
+    ],
+)
+def test_wheels_that_nothing_has_borne_out_excuse_nothing(job):
+    assert campaign.real(job).wrong <= 5.0
+
+
+def test_a_mirrored_site_does_not_overrule_the_map():
     run = run_with("site mirrored", (*RADIOS, "map"))
     assert wrong_seconds(run) <= 3.0
     assert any("the ranges and the scan disagree" in own.reason for own in run.estimates)

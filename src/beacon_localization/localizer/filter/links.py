@@ -39,8 +39,10 @@ class LinkRecord:
     bad_for: int = 0
     """For how many readings in a row most recent ones have been faults."""
     good_for: int = 0
-    last_good: tuple[float, int] = -math.inf, 0
-    """The stamp and `bad_for` of the last reading that was not plainly off."""
+    last_good: float = -math.inf
+    """The stamp of the last reading that was not plainly off."""
+    off_for: int = 0
+    """How many readings there have been from that one on."""
     run: int = 0
     """How many readings in a row were notably long; or short, as a negative number."""
     bias: float = 0.0
@@ -59,14 +61,14 @@ class LinkRecord:
         bad = sum(self.faults) > 0.5
         self.bias += FAULT_GAIN * (error - self.bias)
         # A few echoes leave a link taken for blocked for some seconds, though it reads right again.
-        if not (self.bad_for and (abs(self.bias) > 1.0 or self.faults[-1] > 0.5)):
-            self.last_good = stamp, self.bad_for
+        off = self.bad_for and (abs(self.bias) > 1.0 or self.faults[-1] > 0.5)
+        self.last_good, self.off_for = (self.last_good, self.off_for + 1) if off else (stamp, 1)
         self.bad_for, self.good_for = (self.bad_for + 1, 0) if bad else (0, self.good_for + 1)
 
     @property
     def keeps_disagreeing(self) -> bool:
-        stamp, bad_for = self.last_good
-        return self.bad_for - bad_for >= STEADY_READINGS and self.heard - stamp > PASSING_SECONDS
+        steady = min(self.bad_for, self.off_for) >= STEADY_READINGS
+        return steady and self.heard - self.last_good > PASSING_SECONDS
 
     def clear(self) -> None:
         self.faults, self.bad_for, self.run = [0.0] * len(self.faults), 0, 0

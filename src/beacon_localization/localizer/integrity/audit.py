@@ -82,12 +82,11 @@ class Audit(Shared):
     def is_due(self, now: float) -> bool:
         return now >= self._due
 
-    def bears_out(self, name: str) -> bool:
-        """Whether this input has followed the robot through a turn, which no mirror image does."""
+    def bears_out(self, name: str, quantity: str = "turn") -> bool:
+        """Whether another input agrees with this one. No mirror image does through a turn."""
         return any(
-            own.agreed and own.testimony.other
-            for (witness, _, quantity), own in self._disputes.items()
-            if (witness, quantity) == (name, "turn")
+            dispute.agreed and other and name in (witness, other) and question == quantity
+            for (witness, other, question), dispute in self._disputes.items()
         )
 
     def excuse(self, now: float) -> None:

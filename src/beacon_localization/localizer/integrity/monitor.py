@@ -13,6 +13,9 @@ from .audit import EXCUSE_SECONDS, Audit
 
 WARY_SECONDS = 5.0
 """s. A robot that has just been found may still be being carried."""
+UNPROVEN = 0.25
+"""Share of the way. The sigma of dead reckoning by wheels that no sensor has yet borne out."""
+STUCK = "the wheels turn but the robot seems not to move; free it, or check the sensors' mounts"
 DISAGREE = "disagree on the place; drive round a corner, which shows who is right"
 RESTLESS = "each new landmark puts the robot elsewhere; check their ids and places in the site"
 
@@ -33,8 +36,10 @@ class Assessment(NamedTuple):
 
 class Monitor:
     def __init__(self) -> None:
-        self._found = self._relapsed = -math.inf
-        """When the robot was last found, and when that was the second time in a short while."""
+        self._found = self._restless_until = -math.inf
+        """When the robot was last found, and until when being so twice is held against it."""
+        self._measured_at = 0.0
+        """Where along the drive something was last measured."""
         self._agreed: dict[str, float] = {}
         """Where along the drive each sensor last agreed with one that suffices."""
 
@@ -60,19 +65,29 @@ class Monitor:
             settled = settled or name * agreement.suffices
             doubtful |= agreement.doubts
             weakened |= agreement.weakened
-        if belief.now < self._relapsed + EXCUSE_SECONDS and not (settled or dense):
+        anchored = dense or (settled and (belief.coasting or audit.bears_out("wheels")))
+        if belief.now < self._restless_until and not anchored:
             unsure = Status.AMBIGUOUS, RESTLESS  # A landmark or two fit some pose in any site.
+        self._measured_at = belief.travel if unchecked else self._measured_at
+        if not (belief.coasting or audit.bears_out("wheels", "distance")):
+            unchecked = unchecked or [UNPROVEN * (belief.travel - self._measured_at)]
+            if belief.bank.leader.stalled and not (settled or dense):
+                unsure = Status.AMBIGUOUS, STUCK
         if verdict.undecided:
             unsure = Status.LOST, verdict.undecided
         elif verdict.spoiling and not belief.links:  # Nothing sound is left to say where it is.
             unsure = Status.LOST, verdict.causes[0]
-        relapsed = doubtful and belief.now - self._found < WARY_SECONDS
-        lost, least = contradicted or relapsed, min(unchecked, default=0.0)
+        wary = doubtful and belief.now - self._found < WARY_SECONDS
+        lost, least = contradicted or wary, min(unchecked, default=0.0)
         seconded &= not (lost or weakened or belief.bank.leader.doubted)
         return Assessment(lost, doubtful, weakened, unsure, least, settled * seconded)
 
-    def reset(self, found: float = -math.inf) -> None:
-        """For a new pose. `found` is the time, where the robot was lost."""
-        if not 0.0 <= (since := found - self._found) < WARY_SECONDS:
-            self._relapsed = found if since < EXCUSE_SECONDS else -math.inf
-        self._found = found
+    def found(self, now: float) -> None:
+        """The robot was lost, and has been found elsewhere."""
+        if (since := now - self._found) >= WARY_SECONDS:
+            self._restless_until = now + EXCUSE_SECONDS * (since < EXCUSE_SECONDS)
+        self._found = now
+
+    def reset(self) -> None:
+        """For a pose that owes nothing to the last."""
+        self._found = self._restless_until = -math.inf

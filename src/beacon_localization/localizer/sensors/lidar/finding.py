@@ -44,9 +44,6 @@ class Finder:
     def __init__(self, spec: SensorSpec, matcher: Matcher) -> None:
         self.matcher, self.trust, self.misfit = matcher, Trust(), NO_FIT
         self._spec, self._takeovers, self.odd = spec, 0, 0
-        self.jumped = False
-        """Whether a long slip has yet to be set against the rest of the map: the robot may have
-        been carried, and a corner near by merely look alike."""
         self._expected = False
         """Whether the next takeover is by a place that has been judged already."""
         self._search: tuple[Search, Returns, Scanner] | None = None
@@ -54,7 +51,7 @@ class Finder:
 
     @property
     def is_settled(self) -> bool:
-        return self.trust.confirmed and not (self.odd or self.jumped or self._search)
+        return self.trust.stands and not (self.odd or self._search)
 
     def matched(self, missed: float, through: float, now: float) -> None:
         self.misfit = min(missed + through, NO_FIT)
@@ -82,7 +79,7 @@ class Finder:
         trust = self.trust
         due, self._worked = PIECES_A_SECOND * (belief.now - self._worked), belief.now
         if not self._search:
-            calm = trust.confirmed and self.odd < ODD_SCANS and not self.jumped
+            calm = trust.stands and self.odd < ODD_SCANS
             if belief.now < self._next_search or calm:
                 return
             self._search = self.matcher.search(returns), returns, scanner
@@ -102,7 +99,7 @@ class Finder:
             (self._adopt if belief.started else self._start)(places, belief)
             if not (found.complete or found.misfit[0] < ALIKE or sure):
                 trust.crowded, trust.confirmed = True, False
-        self.jumped = False
+        trust.jumped = False
         self._next_search = belief.now + SEARCH_SECONDS * (1.0 + trust.doubt / 3)
 
     def _is_vague(self, belief: Filter) -> bool:
@@ -149,15 +146,14 @@ class Finder:
         own = min(misfit[leading].min(initial=self.misfit), NO_FIT)
         # A poor scan at the leader does not make a middling place elsewhere the right one.
         gain = min(fit_odds(np.minimum(misfit[0], NO_FIT), own), MOST_VIEWS * views[0])
-        prior = 0.0 if self.jumped else trust.prior
-        against = np.where(views > 0.0, gain + found.log_odds - prior, -math.inf)
+        against = np.where(views > 0.0, gain + found.log_odds - trust.prior, -math.inf)
         against[leading] = 0.0
         best, *others = np.argsort(-against, kind="stable")
         floor = max(against[best], 0.0) + NEGLIGIBLE
         room = max(MAX_RIVALS - (bank.log_odds > floor).sum(), 1)
         new = np.flatnonzero(~known.any(axis=1) & (against > floor))[:room]
         # Against a leader that is still borne out, one scan only makes a rival.
-        borne_out = (trust.confirmed and not self.jumped) or belief.is_vouched_for(self._spec)
+        borne_out = trust.stands or belief.is_vouched_for(self._spec)
         waiting = max(against[best] - NEGLIGIBLE + 1.0, 0.0) * borne_out
         if len(new):
             rival = bank.leader.of_landmarks()

@@ -12,8 +12,6 @@ from .search import PEAKS, Region, Search
 from .surface import Surface
 from .trust import VIEW_METRES
 
-WIDTHS = (2.0,)
-"""Of the kernel, before its final one. They draw in a pose that is a hand's breadth off."""
 DEPTH_MEMORY, LEAST_NEWS = 100.0, 0.08
 """Views. The depth is the same all over a map, and is learned only from a spot that is this new."""
 
@@ -24,7 +22,7 @@ class Matcher:
         self._depth, self._depth_weight = 0.0, 2.0
 
     def match(
-        self, returns: Returns, starts: Array, priors: Array, widths: tuple[float, ...] = WIDTHS
+        self, returns: Returns, starts: Array, priors: Array, widths: tuple[float, ...] = (2.0,)
     ) -> Match:
         points, by_sweep = returns.points, returns.by_sweep
         return match(self.surface, points, starts, priors, widths, self._depth, by_sweep)

@@ -18,7 +18,7 @@ from ...filter.links import RECENT_SECONDS
 from ...filter.reading import Reading
 from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
-from .matcher import WIDTHS, Matcher
+from .matcher import Matcher
 from .matching import Match
 from .pace import is_due
 from .places import ALIKE, fit_odds, region_round
@@ -204,9 +204,7 @@ class Lidar(Sensor):
         own[0] = True
         starts = moved(mean[own], self._scanners[returns.lidar].mount(returns, belief))
         priors = np.linalg.inv(covariance[own] + LEAST_SPREAD)
-        sure = trust.confirmed and len(starts) == 1
-        close = sure and finder.misfit < GOOD_FIT
-        found = matcher.match(returns, starts, priors, () if close else WIDTHS)
+        found = matcher.match(returns, starts, priors)
         shift, missed = found.poses[0] - starts[0], found.missed.item(0)
         surprise = float(shift @ priors[0] @ shift)
         explained = (found.missed[1:] < min(trust.usual + ALIKE, missed)).any()  # By a rival.
@@ -218,9 +216,9 @@ class Lidar(Sensor):
             )
             if (pose := slips.find(matcher, returns, predicted, cost, trust, vouched)) is not None:
                 belief.slip(SLIP, returns.stamp - belief.time_offset(self.spec))
-                finder.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE
+                trust.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE
                 starts[0], priors[0] = pose, np.linalg.inv(covariance[0] + SLIP)
                 found = matcher.match(returns, starts, priors)
-        if sure and found.missed[0] < GOOD_FIT:
+        if trust.confirmed and len(starts) == 1 and found.missed[0] < GOOD_FIT:
             return own, found, np.zeros(1)
         return own, found, matcher.through(returns, found.poses)

@@ -48,6 +48,9 @@ class Trust:
         self.log_odds = self.doubt = 0.0
         self.confirmed = self.crowded = False
         """Whether the place is sure, and whether more places fit than are being followed."""
+        self.jumped = False
+        """Whether a long slip has yet to be set against the rest of the map: the robot may have
+        been carried, and a corner near by merely look alike."""
         self.head_start = 0.0
         """The log odds that the user's word gives the place."""
         self.usual = 0.0
@@ -55,8 +58,14 @@ class Trust:
         self._failed_at, self._views = -math.inf, 0.0
 
     @property
+    def stands(self) -> bool:
+        return self.confirmed and not self.jumped
+
+    @property
     def prior(self) -> float:
         """The log odds for the leader against a place that a search finds."""
+        if self.jumped:
+            return 0.0
         return max(self.log_odds, SURE) if self.confirmed else self.head_start
 
     @property
