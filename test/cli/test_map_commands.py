@@ -77,7 +77,7 @@ def test_a_map_and_nothing_else(tmp_path, topics):
     assert summary["error"]["filtered"]["position_rmse"] < 0.02
     used, spared = (summary["readings"]["scan"][key] for key in ("used", "not needed"))
     assert used + spared > 145 * len(topics)
-    assert 3 * used > spared + used
+    assert 5 * used > spared + used  # One a second, at the least.
     assert "lines" not in summary["readings"]
     assert summary["scan_fit"] > 0.9
     assert "Scans and map" in (tmp_path / "out/report.html").read_text()

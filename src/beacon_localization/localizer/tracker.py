@@ -122,46 +122,20 @@ class Tracker:
         """While all is well, events that hold no surprise are gathered and fused in rounds."""
         belief, gathered = self.filter, self._round
         gathered += events
-        if not gathered or (
+        if gathered and not (
             self.is_calm
             and belief.pending
             and len(gathered) < ROUND_EVENTS
-            and not may_stall(belief.bank)
             and same_slot(belief.now, gathered[0].stamp, ROUND_SECONDS)
+            and not may_stall(belief.bank)
             and all(self.sensors[own.sensor].can_wait(own.event, belief) for own in events)
         ):
-            return
-        self._round = []
+            self.end_round()
+
+    def end_round(self) -> None:
+        gathered, self._round = self._round, []
         for sensed in gathered:
             self._take(sensed)
-
-    def _take(self, sensed: Sensed) -> None:
-        belief, sensor, event = self.filter, self.sensors[sensed.sensor], sensed.event
-        if sensor.surveying:
-            if self._journal is not None:
-                self._journal.unplaced.append(event)
-            return
-        link, stream = (sensor.spec.name, sensed.link_id), sensor.spec.stream
-        if self._frozen.is_stale(link, sensor.fingerprint(event), self._rolling, event.stamp):
-            self._log.count(stream, "frozen")
-            return
-        trusted = sensor.spec.witness not in self._obeyed.dropped
-        if trusted and self.is_calm and not sensor.is_needed(event, belief):
-            self._log.count(stream, "not needed")
-            if self._journal is not None:
-                self._journal.entries += [Entry(own, None) for own in sensor.unfused(event, belief)]
-            return
-        self._catch_up()
-        self._news = True
-        sensor.remember(event, belief)
-        if not trusted:
-            self._log.count(stream, "distrusted")
-            return
-        adrift = not belief.started or belief.takeovers == self._adrift
-        if adrift and (poses := sensor.poses(belief)):
-            belief.start(poses)
-        for reading in sensor.readings(event, belief):
-            self._fuse(reading, sensor)
 
     def assess(self) -> Assessment | None:
         """Let the likeliest hypothesis lead, and judge it. None where that is not yet due."""
@@ -253,8 +227,37 @@ class Tracker:
         counts, journal = self._log.counts.copy(), self._journal or Journal()
         entries, unplaced = len(journal.entries), len(journal.unplaced)
         yield
+        self.end_round()
         self._log.counts = counts
         del journal.entries[entries:], journal.unplaced[unplaced:]
+
+    def _take(self, sensed: Sensed) -> None:
+        belief, sensor, event = self.filter, self.sensors[sensed.sensor], sensed.event
+        if sensor.surveying:
+            if self._journal is not None:
+                self._journal.unplaced.append(event)
+            return
+        link, stream = (sensor.spec.name, sensed.link_id), sensor.spec.stream
+        if self._frozen.is_stale(link, sensor.fingerprint(event), self._rolling, event.stamp):
+            self._log.count(stream, "frozen")
+            return
+        trusted = sensor.spec.witness not in self._obeyed.dropped
+        if trusted and self.is_calm and not sensor.is_needed(event, belief):
+            self._log.count(stream, "not needed")
+            if self._journal is not None:
+                self._journal.entries += [Entry(own, None) for own in sensor.unfused(event, belief)]
+            return
+        self._catch_up()
+        self._news = True
+        sensor.remember(event, belief)
+        if not trusted:
+            self._log.count(stream, "distrusted")
+            return
+        adrift = not belief.started or belief.takeovers == self._adrift
+        if adrift and (poses := sensor.poses(belief)):
+            belief.start(poses)
+        for reading in sensor.readings(event, belief):
+            self._fuse(reading, sensor)
 
     def _catch_up(self) -> None:
         self.filter.predict()

@@ -121,8 +121,9 @@ def test_one_bad_beacon_does_not_move_a_parked_robot(metres):
     assert all(estimate.localized for estimate in run.between(15.0))
 
 
-def test_a_beacon_whose_error_creeps_in_is_named_and_does_not_drag():
-    trip = drive(110.0, lap)
+@pytest.mark.parametrize("seed", [0, 4])
+def test_a_beacon_whose_error_creeps_in_is_named_and_does_not_drag(seed):
+    trip = drive(110.0, lap, seed=seed)
 
     def creeping(event):
         excess = 0.01 * (event.stamp - EPOCH - 30.0) * (event.beacon == "3")

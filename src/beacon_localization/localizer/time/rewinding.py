@@ -100,6 +100,7 @@ class Timeline:
 
     def _rewind(self) -> Iterator[Cycle]:
         """Everything again in order, from a little before the oldest overdue event."""
+        self.tracker.end_round()
         tracker, queue, inputs = self._checkpoints.pop()
         while self._checkpoints and queue.now >= self._oldest_overdue - MARGIN:
             tracker, queue, earlier = self._checkpoints.pop()
