@@ -109,11 +109,13 @@ def _revise(belief: Filter, beacons: list[Link]) -> bool:
     retired = tied and tied not in belief.state
     if bank.leader.ignored or belief.travel < CALIBRATING_TRAVEL or retired:
         return False
-    options = []
+    # A fault that still grows lies in the slow error, which the exchange of priors leaves out.
+    drift = belief.state.marginal(("slow", tied)).means[0] if tied else 0.0
+    against, options = (drift / bank.noise.sigmas()["slow_range"]) ** 2 / 2, []
     for freed in (*beacons, None):
         found = revise(belief, tied, freed) if freed != tied else None
         if found and (freed is None or found.shift > NOTABLE_SIGMAS):
-            log_odds = found.log_odds + WRONG_ODDS * (bool(freed) - bool(tied))
+            log_odds = found.log_odds + WRONG_ODDS * (bool(freed) - bool(tied)) - against
             rival = Hypothesis(freed, resurveyed=bool(freed), revised=True)
             options += [(log_odds, rival, found)] * (log_odds > NEGLIGIBLE)
     best = max(options, key=lambda option: option[0], default=None)

@@ -53,11 +53,6 @@ def revise(belief: Filter, tied: Link | None, freed: Link | None) -> Revision | 
     near = np.linalg.norm(change.reshape(-1, 3)[:, :2], axis=1).max() < MAX_SHIFT
     sharp = not freed or revised[0, 0] + revised[1, 1] < KNOWN_SIGMA**2
     log_odds = (pull @ change - known_volume - revised_volume) / 2 + np.log(old / new).sum()
-    if tied:  # A fault that still grows lies in its slow error, which speaks against trust.
-        drift = (
-            mean.item(belief.state["slow", tied].start) / belief.bank.noise.sigmas()["slow_range"]
-        )
-        log_odds -= drift**2 / 2
     # All else keeps its regression on these places.
     gain = covariance[:, places] @ before
     exchanged = Gaussian(mean + gain @ change, covariance + gain @ (revised - known) @ gain.T)

@@ -73,11 +73,7 @@ class Lidar(Sensor):
         if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
         few = self.few_returns(event)
-        if is_due(few, scanner, finder.matcher.surface, finder.misfit, belief):
-            return True
-        # It fits as the last did. Or else a garbled scan would outweigh all those before it.
-        finder.trust.see(finder.misfit, 0.0, *scanner.view(few.stamp, belief.travel))
-        return False
+        return is_due(few, scanner, finder.matcher.surface, finder.misfit, belief)
 
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)

@@ -56,6 +56,7 @@ class Trust:
         self.usual = 0.0
         """The misfit that people and furniture have been giving at a place that is borne out."""
         self._failed_at, self._views = -math.inf, 0.0
+        self._fitted, self._garbled = False, 0.0
 
     @property
     def stands(self) -> bool:
@@ -85,7 +86,12 @@ class Trust:
         repeated = again * max(odds, -VIEW_NATS * through)
         if self.confirmed and odds > 0.0:
             self.doubt = max(self.doubt - FORGIVEN * news, 0.0)
-        self._set(self.log_odds + max(news * odds + min(repeated, 0.0), -MOST_LOST))
+        change = max(news * odds + min(repeated, 0.0), -MOST_LOST)
+        # One that fits not at all, between two that fit a sure place, was garbled.
+        refund = self._garbled * (odds > 0.0)
+        self._garbled = -change * (self._fitted and self.confirmed and missed + through >= NO_FIT)
+        self._fitted = odds > 0.0
+        self._set(self.log_odds + change + refund)
 
     def found(self, missed: float, through: float, lead: float, crowded: bool) -> None:
         """A search has a best place that fits so well, with this lead on the next."""
@@ -107,6 +113,7 @@ class Trust:
     def restart(self, head_start: float) -> None:
         self.log_odds, self.head_start, self._views = 0.0, head_start, 0.0
         self.confirmed = self.crowded = False
+        self._garbled = 0.0
 
     def _set(self, log_odds: float) -> None:
         needed = SURE + self.doubt
