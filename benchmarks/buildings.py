@@ -236,7 +236,7 @@ def late(name: str) -> dict[str, float]:
 
 def show(title: str, found: dict[str, float]) -> None:
     print(
-        f"{title}: " + ", ".join(f"{key} {value:.3f}" for key, value in found.items()), flush=True
+        f"{title}: " + ", ".join(f"{key} {value:.4g}" for key, value in found.items()), flush=True
     )
 
 

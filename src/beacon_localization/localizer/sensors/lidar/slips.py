@@ -30,14 +30,17 @@ class Slips:
         self._missed: float | None = None
         self._due, self._wait = -math.inf, WAITS[0]
 
-    def is_likely(self, missed: float, surprise: float, trust: Trust, now: float) -> bool:
+    def is_likely(
+        self, missed: float, surprise: float, trust: Trust, now: float, vouched: bool
+    ) -> bool:
+        """Where other sensors bear the pose out, a fit that worsens by and by is furniture."""
         before = missed if self._missed is None else self._missed
         self._missed = before + FIT_GAIN * (missed - before)
         poor = missed > trust.usual + FIT_DROP / 2
         if not poor:
             self._wait = max(self._wait - WAITS[0] / 4, WAITS[0])
         sudden = surprise > SURPRISE or missed > before + FIT_DROP
-        return trust.log_odds >= LOST and (sudden or (poor and now > self._due))
+        return trust.log_odds >= LOST and (sudden or (poor and now > self._due and not vouched))
 
     def find(
         self,
