@@ -12,7 +12,7 @@ from .surface import Surface
 
 MOST_DRIFT = 1 / 3
 """Return sigmas, by which the odometry may err between two matches. A radian counts as a metre."""
-SLOT_SECONDS, WIDEST_TURN = 1.0, 0.3
+SLOT_SECONDS, WIDEST_TURN = 1.0, 0.2
 """s and rad. The first scan in each such slot is matched, or after so much turning: soon enough to
 match one scan to the last. Slots make a replay choose as the robot did."""
 GLANCE_DROP = 0.06
