@@ -322,8 +322,8 @@ class Tracker:
 
     def _announce(self, before: Hypothesis, leader: Hypothesis, elsewhere: bool) -> None:
         log, now = self._log, self.filter.now
-        belied = elsewhere and self._builder.was_localized and not self.audit.bears_out("wheels")
-        if leader.relocated or belied:
+        strayed = elsewhere and self._builder.was_localized and not self._builder.localized
+        if leader.relocated or (strayed and not self.audit.bears_out("wheels")):
             self._monitor.found(now)
         if leader.relocated:
             self.audit.excuse(now)

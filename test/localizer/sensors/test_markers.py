@@ -6,7 +6,8 @@ from beacon_localization.events import Sighting
 from faults import (
     changed,
 )
-from support.drives import SITE, drive_in, parked
+from miswiring import confidently_wrong
+from support.drives import SITE, drive_in, lap, parked
 
 
 def test_doubtful_sightings_from_one_spot_leave_the_covariance_positive():
@@ -30,3 +31,14 @@ def test_a_tilt_that_flips_moves_nothing():
 
     poses = trip.localize(changed(trip.events, Sighting, flip)).errors(5.0).poses
     assert (np.ptp(poses, axis=0) < (0.02, 0.02, math.radians(1))).all()
+
+
+def test_a_lone_marker_that_disagrees_leaves_the_pose_in_doubt():
+    def script(seconds, world):
+        if round(seconds, 2) == 20.0:
+            world.pose = world.pose._replace(x=world.pose.x + 0.8)
+        return lap(seconds, world)
+
+    run = drive_in(SITE, 55.0, script, ("markers", "wheels")).localize()
+    assert confidently_wrong(run.estimates, run.truth, 0.0) <= 3.0
+    assert run.estimates[-1].covariance[0, 0] < 0.15**2

@@ -7,10 +7,12 @@ import numpy as np
 
 from beacon_localization.events import Lines, PoseHint
 from beacon_localization.geometry import Pose
+from beacon_localization.simulation.kinematic import EPOCH
 from beacon_localization.site import Site
 from faults import (
     changed,
 )
+from miswiring import confidently_wrong
 from support.drives import SITE, drive_in, parked
 
 
@@ -35,6 +37,20 @@ def test_a_sideboard_along_a_wall_is_not_taken_for_it(seed):
     real = replace(SITE, walls=np.concatenate([SITE.walls, [[[1.5, 0.25], [4.5, 0.25]]]]))
     run = drive_in(real, 40.0, sensors=("ranges", "wheels", "walls"), seed=seed).localize()
     assert run.score().position_rmse < 0.02
+
+
+def test_beacons_widen_a_pose_that_the_scans_hold_elsewhere():
+    trip = drive_in(SITE, 20.0, sensors=("ranges", "wheels", "walls"))
+    run = trip.localize(site=replace(SITE, walls=SITE.walls + np.array([0.0, 0.4])))
+    assert confidently_wrong(run.estimates, run.truth, EPOCH + 8.0) == 0.0
+
+
+def test_a_sideboard_that_comes_into_view_is_no_slip_to_the_lidar_alone():
+    real = replace(SITE, walls=np.concatenate([SITE.walls, [[[1.5, 0.25], [4.5, 0.25]]]]))
+    run = drive_in(real, 40.0, sensors=("wheels", "walls"), seed=3).localize(
+        site=replace(SITE, beacons={}, markers={})
+    )
+    assert not run.count("wheels", "slipping")
 
 
 RADIOS = ("ranges", "wheels")

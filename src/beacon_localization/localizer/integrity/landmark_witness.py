@@ -32,6 +32,8 @@ CLEARED_SECONDS = 9.0
 thrice, or one landmark explained all."""
 TELLING = 0.1
 """A drive shows a scale that it fixes to this share."""
+PLAIN = 3.0
+"""Sigmas of a window's fit. A sound robot's pose lies nearer to it."""
 MOST_SWAPPED = 6
 """Swaps are tried among so many of the landmarks that are heard most."""
 FOOT = 0.3048
@@ -66,7 +68,7 @@ class LandmarkWitness(Witness):
         now = drive.stamps[-1]
         if drive.calm and self._agreed + WINDOW_SECONDS < self._asked > now - CLEARED_SECONDS:
             return []
-        self.case, self._asked = self._case(drive, time_offset), now
+        self.case, self._asked, self.apart = self._case(drive, time_offset), now, 0.0
         found = self._judge(self.case, drive, time_offset) if self.case else []
         if not found or any(own.cause for own in found):
             self._agreed = math.inf
@@ -78,6 +80,7 @@ class LandmarkWitness(Witness):
         stream = self._spec.stream
         fits = {source: whole.standing(source) for source in drive.turns}
         best = min(fits.values(), key=lambda own: own.spread)
+        self.apart = _apart(best, drive)
         if best.spread < BAD or self._fitted == math.inf:
             self._fitted = drive.stamps[-1]
         odd = min(own.stated for own in fits.values()) > GOOD and best.spread > FLAWLESS
@@ -217,6 +220,12 @@ class LandmarkWitness(Witness):
 
     def _doubt(self) -> str:
         return f"the {self._spec.stream} do not fit the robot's motion: check them and the site"
+
+
+def _apart(fit: Standing, drive: Drive) -> float:
+    shift, spread = fit.values[:2] - drive.pose[:2], np.linalg.inv(fit.information)[:2, :2]
+    plain = fit.stated < GOOD and shift @ np.linalg.solve(spread, shift) > PLAIN**2
+    return math.hypot(*shift) * bool(plain)
 
 
 def _shows(fit: Standing, unknown: int) -> bool:

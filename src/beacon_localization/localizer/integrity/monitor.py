@@ -45,10 +45,10 @@ class Monitor:
 
     def assess(self, belief: Filter, sensors: Collection[Sensor], audit: Audit) -> Assessment:
         contradicted = weakened = doubtful = seconded = dense = False
-        unsure, unchecked, settled, verdict = None, [], "", audit.verdict
+        unsure, unchecked, feared, settled, verdict = None, [], 0.0, "", audit.verdict
         for sensor in sensors:
             agreement = sensor.agreement(belief)
-            name = sensor.spec.witness
+            name, feared = sensor.spec.witness, max(feared, agreement.unchecked)
             if heard := belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
                 unchecked.append(agreement.unchecked)
                 dense |= not sensor.spec.landmark
@@ -70,7 +70,7 @@ class Monitor:
             unsure = Status.AMBIGUOUS, RESTLESS  # A landmark or two fit some pose in any site.
         self._measured_at = belief.travel if unchecked else self._measured_at
         if not (belief.coasting or audit.bears_out("wheels", "distance")):
-            unchecked = unchecked or [UNPROVEN * (belief.travel - self._measured_at)]
+            feared = max(feared, UNPROVEN * (belief.travel - self._measured_at))
             if belief.bank.leader.stalled and not (settled or dense):
                 unsure = Status.AMBIGUOUS, STUCK
         if verdict.undecided:
@@ -78,7 +78,9 @@ class Monitor:
         elif verdict.spoiling and not belief.links:  # Nothing sound is left to say where it is.
             unsure = Status.LOST, verdict.causes[0]
         wary = doubtful and belief.now - self._found < WARY_SECONDS
-        lost, least = contradicted or wary, min(unchecked, default=0.0)
+        lost, least = contradicted or wary, min(unchecked, default=feared)
+        if dense:  # Furniture may hold the scans, and the calibration then takes up the difference.
+            least = max(least, *(own.witness.apart / 2 for own in sensors if own.witness))
         seconded &= not (lost or weakened or belief.bank.leader.doubted)
         return Assessment(lost, doubtful, weakened, unsure, least, settled * seconded)
 

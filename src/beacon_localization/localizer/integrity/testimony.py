@@ -51,6 +51,9 @@ class Testimony(NamedTuple):
 class Witness(ABC, Shared):
     """Keeps its own record of the events. A rewind gives it some again, and it ignores those."""
 
+    apart = 0.0
+    """m from the filter's pose to where its events alone last put the robot, if that is plain."""
+
     @abstractmethod
     def testify(self, drive: Drive, time_offset: float) -> list[Testimony]:
         """Nothing on what the drive cannot show, such as a turn where it went straight."""

@@ -13,13 +13,13 @@ from ...models.marker_sighting import MarkerFacing, MarkerSighting, view_terms
 from ...site import IdMatcher, Landmark, Site
 from ..filter.blocks import Block, Finding, Parameter, SlowBlock
 from ..filter.filter import Filter
-from ..filter.links import RECENT_SECONDS
+from ..filter.links import RECENT_SECONDS, STEADY_READINGS
 from ..filter.outliers import Component, OutlierModel
 from ..filter.reading import Reading, SensorSpec
 from ..integrity.landmark_case import Sample
 from ..integrity.landmark_witness import LandmarkWitness
 from ..log import Log
-from .sensor import MAX_DISTANCE, Sensor
+from .sensor import MAX_DISTANCE, Agreement, Sensor
 
 CAMERA = SensorSpec(
     name="camera",
@@ -77,6 +77,8 @@ RING_POSES, RING_OVERLAP = 24, 0.6
 """Round one marker, and each one's sigma along the ring in spacings, so that they leave no gap."""
 RING_SIGMA, RING_SHARE, RING_HEADING = 0.1, 0.05, 0.03
 """m, share of the range, and rad: the width of that ring with an uncalibrated camera."""
+PUSHED = 0.35
+"""m. The sigma of a pose that may have been pushed too little for a search."""
 SOUND_ERROR = (0.05, 0.03)
 """m, and share of the range: how far off a sound sighting can be."""
 
@@ -112,7 +114,7 @@ class Markers(Sensor):
         self._site, self._ids = site, IdMatcher(site.markers)
         self._docks = {target.marker for target in site.targets.values()}
         self._latest: dict[str, Sighting] = {}
-        self._tilt_used = -math.inf
+        self._tilt_used, self._denied = -math.inf, False
         self.witness: LandmarkWitness = LandmarkWitness(CAMERA, *SOUND_ERROR)
 
     def check(self, event: Sighting, log: Log) -> Sighting | str:
@@ -171,6 +173,16 @@ class Markers(Sensor):
                 fresh = not belief.started or belief.now - seen.stamp <= RECENT_SECONDS
                 return self._ring(seen, belief) if fresh else []
         return []
+
+    def agreement(self, belief: Filter) -> Agreement:
+        """A marker that disagrees with nothing else in view is misplaced, or the robot has been
+        pushed. The next alone fits either way, so only two together clear the pose."""
+        recent = [own for own in belief.links.values() if belief.now - own.heard < RECENT_SECONDS]
+        if len(recent) == 1:
+            self._denied |= recent[0].sensor is CAMERA and recent[0].bad_for >= STEADY_READINGS
+        elif recent:
+            self._denied &= any(own.good_for < STEADY_READINGS for own in recent)
+        return super().agreement(belief)._replace(unchecked=PUSHED * self._denied)
 
     def residual(self, reading: Reading, error: Array) -> Array:
         return error * (reading.distance, 1.0)

@@ -208,11 +208,15 @@ class Lidar(Sensor):
         shift, missed = found.poses[0] - starts[0], found.missed.item(0)
         surprise = float(shift @ priors[0] @ shift)
         explained = (found.missed[1:] < min(trust.usual + ALIKE, missed)).any()  # By a rival.
-        vouched = belief.is_vouched_for(self.spec)
-        if slips.is_likely(missed, surprise, trust, returns.stamp, vouched) and not explained:
-            cost = fit_cost(missed + matcher.through(returns, found.poses[:1])[0]) + surprise / 2
+        if slips.is_likely(missed, surprise, trust, returns.stamp) and not explained:
+            through = matcher.through(returns, found.poses[:1]).item()
+            cost, vouched = (
+                fit_cost(missed + through) + surprise / 2,
+                belief.is_vouched_for(self.spec),
+            )
             predicted = Gaussian(starts[0], covariance[0])
-            if (pose := slips.find(matcher, returns, predicted, cost, trust, vouched)) is not None:
+            pose = slips.find(matcher, returns, predicted, cost, through, trust, vouched)
+            if pose is not None:
                 belief.slip(SLIP, returns.stamp - belief.time_offset(self.spec))
                 trust.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE
                 starts[0], priors[0] = pose, np.linalg.inv(covariance[0] + SLIP)

@@ -17,6 +17,8 @@ FIT_DROP, FIT_GAIN, SURPRISE = 0.12, 0.2, 12.0
 gain; or where the match is this far from the prediction, in squared sigmas."""
 SLIP, SLIP_ODDS = np.diag([0.3, 0.3, 0.25]) ** 2, -4.0
 """m² and rad²: how far wheels slip between two scans; and the log odds that they did."""
+JOLT_SECONDS = 1.0
+"""s. A slip that has shown suddenly may take some scans to be found."""
 WAITS = (0.2, 4.0)
 """s between tries while the fit stays a little worse than usual. It doubles as they fail."""
 WIDTHS, PEAKS = (4.0, 2.0), 12
@@ -28,19 +30,18 @@ class Slips:
 
     def __init__(self) -> None:
         self._missed: float | None = None
+        self._jolted = -math.inf
         self._due, self._wait = -math.inf, WAITS[0]
 
-    def is_likely(
-        self, missed: float, surprise: float, trust: Trust, now: float, vouched: bool
-    ) -> bool:
-        """Where other sensors bear the pose out, a fit that worsens by and by is furniture."""
+    def is_likely(self, missed: float, surprise: float, trust: Trust, now: float) -> bool:
         before = missed if self._missed is None else self._missed
         self._missed = before + FIT_GAIN * (missed - before)
         poor = missed > trust.usual + FIT_DROP / 2
         if not poor:
             self._wait = max(self._wait - WAITS[0] / 4, WAITS[0])
         sudden = surprise > SURPRISE or missed > before + FIT_DROP
-        return trust.log_odds >= LOST and (sudden or (poor and now > self._due and not vouched))
+        self._jolted = now if sudden else self._jolted
+        return trust.log_odds >= LOST and (sudden or (poor and now > self._due))
 
     def find(
         self,
@@ -48,12 +49,14 @@ class Slips:
         returns: Returns,
         predicted: Gaussian,
         cost: float,
+        crossing: float,
         trust: Trust,
         vouched: bool,
     ) -> Array | None:
         """The scanner's pose, where a slip explains the scan better than the prediction's `cost`.
 
-        With `vouched`, other sensors bear the predicted position out.
+        `crossing` is what rays through walls add to that. With `vouched`, other sensors bear the
+        predicted position out.
         """
         self._wait = min(2 * self._wait, WAITS[1])
         self._due = returns.stamp + self._wait
@@ -70,6 +73,8 @@ class Slips:
         apart = poses[0] - predicted.mean
         gain = cost - fit_cost(missed[0] + through[0]) - apart @ information[0] @ apart / 2
         refuted = vouched and math.hypot(*apart[:2]) > SAME_PLACE
+        # Furniture comes into view by and by, and only ever hides the walls.
+        refuted |= returns.stamp - self._jolted > JOLT_SECONDS and through[0] >= crossing
         # After a slip the scan fits as before, and after being carried it does not.
         if gain + SLIP_ODDS < 0.0 or refuted or not trust.is_usual(missed[0], through[0]):
             return None
