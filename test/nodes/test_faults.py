@@ -81,7 +81,7 @@ def test_silent_beacons_are_reported_and_tracking_resumes(graph, site):
     rest = state_becomes(
         graph, robot, "dead reckoning", [e for e in events if e.stamp >= EPOCH + 8]
     )
-    assert "no beacon" in graph.latest("localization")["reason"]
+    assert "is being measured" in graph.latest("localization")["reason"]
     state_becomes(graph, robot, "tracking", rest)
 
 

@@ -266,10 +266,8 @@ class Tracker:
     def _cross_check(self) -> None:
         belief, audit = self.filter, self.audit
         found = [own for s in self.sensors for own in self._frozen.testify(s.spec, belief.now)]
-        drive, by_gyro = audit.window.drive(max(audit.moved_at, belief.slipped), belief.pose) or (
-            None,
-            [],
-        )
+        since = max(audit.moved_at, belief.slipped)
+        drive, by_gyro = audit.window.drive(since, belief.pose) or (None, [])
         found += by_gyro + self._gyro.testify()
         drive, self._troubled = drive and drive._replace(calm=not self._troubled), False
         for sensor in self.sensors:

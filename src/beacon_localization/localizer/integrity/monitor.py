@@ -45,12 +45,14 @@ class Monitor:
 
     def assess(self, belief: Filter, sensors: Collection[Sensor], audit: Audit) -> Assessment:
         contradicted = weakened = doubtful = seconded = dense = False
-        unsure, unchecked, feared, settled, verdict = None, [], 0.0, "", audit.verdict
+        unsure, settled, verdict = None, "", audit.verdict
+        sigmas: dict[bool, list[float]] = {True: [], False: []}
         for sensor in sensors:
             agreement = sensor.agreement(belief)
-            name, feared = sensor.spec.witness, max(feared, agreement.unchecked)
-            if heard := belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS):
-                unchecked.append(agreement.unchecked)
+            name = sensor.spec.witness
+            heard = belief.landmarks.heard(sensor.spec, belief.now - RECENT_SECONDS)
+            sigmas[bool(heard)].append(agreement.unchecked)
+            if heard:
                 dense |= not sensor.spec.landmark
                 fitting = not any(belief.links[link].bad_for for link in heard)
                 if settled and fitting and not (agreement.contradicts or agreement.unsure):
@@ -68,21 +70,19 @@ class Monitor:
         anchored = dense or (settled and (belief.coasting or audit.bears_out("wheels")))
         if belief.now < self._restless_until and not anchored:
             unsure = Status.AMBIGUOUS, RESTLESS  # A landmark or two fit some pose in any site.
-        self._measured_at = belief.travel if unchecked else self._measured_at
-        if not (belief.coasting or audit.bears_out("wheels", "distance")):
-            feared = max(feared, UNPROVEN * (belief.travel - self._measured_at))
-            if belief.bank.leader.stalled and not (settled or dense):
-                unsure = Status.AMBIGUOUS, STUCK
+        unproven = not (belief.coasting or audit.bears_out("wheels", "distance"))
+        if unproven and belief.bank.leader.stalled and not (settled or dense):
+            unsure = Status.AMBIGUOUS, STUCK
         if verdict.undecided:
             unsure = Status.LOST, verdict.undecided
         elif verdict.spoiling and not belief.links:  # Nothing sound is left to say where it is.
             unsure = Status.LOST, verdict.causes[0]
-        wary = doubtful and belief.now - self._found < WARY_SECONDS
-        lost, least = contradicted or wary, min(unchecked, default=feared)
-        if dense:  # Furniture may hold the scans, and the calibration then takes up the difference.
-            least = max(least, *(own.witness.apart / 2 for own in sensors if own.witness))
+        lost = contradicted or (doubtful and belief.now - self._found < WARY_SECONDS)
+        # Furniture may hold the scans, and the calibration then takes up the difference.
+        apart = [own.witness.apart / 2 for own in sensors if own.witness and dense]
+        unchecked = max([self._unchecked(belief, sigmas[True], sigmas[False], unproven), *apart])
         seconded &= not (lost or weakened or belief.bank.leader.doubted)
-        return Assessment(lost, doubtful, weakened, unsure, least, settled * seconded)
+        return Assessment(lost, doubtful, weakened, unsure, unchecked, settled * seconded)
 
     def found(self, now: float) -> None:
         """The robot was lost, and has been found elsewhere."""
@@ -93,3 +93,12 @@ class Monitor:
     def reset(self) -> None:
         """For a pose that owes nothing to the last."""
         self._found = self._restless_until = -math.inf
+
+    def _unchecked(
+        self, belief: Filter, heard: list[float], silent: list[float], unproven: bool
+    ) -> float:
+        """The least of the sensors that are heard; with none, the most that is still feared."""
+        if heard:
+            self._measured_at = belief.travel
+            return min(heard)
+        return max([*silent, unproven * UNPROVEN * (belief.travel - self._measured_at)])
