@@ -50,7 +50,7 @@ class Feeder:
     """Each amcl answers a scan with the transform from its own map frame, named as its setting."""
 
     def __init__(self, drive: Drive) -> None:
-        self.node, self.executor = rclpy.create_node("feeder"), new_executor()
+        self.node, self.executor = rclpy.create_node("feeder", enable_rosout=False), new_executor()
         self._drive, self._answers = drive, {}
         self._tf = self.node.create_publisher(TFMessage, "/tf", 50)
         self._scan = self.node.create_publisher(LaserScan, "scan", 50)

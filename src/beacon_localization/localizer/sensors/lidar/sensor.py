@@ -72,6 +72,8 @@ class Lidar(Sensor):
         finder, scanner = self._finder, self._scanners.get(event.lidar)
         if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
+        if belief.now < self._slips[event.lidar].wary_until:
+            return True
         few = self.few_returns(event)
         return is_due(few, scanner, finder.matcher.surface, finder.misfit, belief)
 
@@ -215,7 +217,9 @@ class Lidar(Sensor):
                 belief.is_vouched_for(self.spec),
             )
             predicted = Gaussian(starts[0], covariance[0])
-            pose = slips.find(matcher, returns, predicted, cost, through, trust, vouched)
+            # With no wheels, the pose can also lag behind by and by.
+            crossing = math.inf if belief.coasting else through
+            pose = slips.find(matcher, returns, predicted, cost, crossing, trust, vouched)
             if pose is not None:
                 belief.slip(SLIP, returns.stamp - belief.time_offset(self.spec))
                 trust.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE
