@@ -1,12 +1,13 @@
 """Nav2's amcl and our localizer on the real buildings, in one run: error, and CPU for each scan.
 
-usage: amcl.py [scans]
+usage: amcl.py [intel] [fr079]
 
 Needs nav2_amcl. It gets the true start, and each scan once it has answered the last. One more amcl
 never updates its filter, and what that costs is taken off the others, which leaves their filtering.
 We get no start. The two take turns, since a computer's speed changes from minute to minute.
 """
 
+import gc
 import os
 import sys
 import tempfile
@@ -83,8 +84,8 @@ class Feeder:
             self._answers[own.header.frame_id] = stamp_of(own) - 1.0, pose  # transform_tolerance
 
 
-def compare(name: str, scans: int | None, folder: Path) -> None:
-    drive = from_reference(building(name)).part(slice(scans))
+def compare(name: str, folder: Path) -> None:
+    drive = from_reference(building(name))
     start = {"set_initial_pose": True, "initial_pose": Pose(*drive.reference[0].tolist())._asdict()}
     commands = [
         [
@@ -102,6 +103,7 @@ def compare(name: str, scans: int | None, folder: Path) -> None:
         for first in range(0, count, TURN):
             poses += map(feeder.feed, range(first, min(first + TURN, count)))
             events = list(drive.part(slice(first, first + TURN)).events())
+            gc.freeze()  # As our node does, or collections would walk through all that is kept.
             began = time.thread_time()
             estimates += [own for event in events for own in localizer.add(event)]
             ours += time.thread_time() - began
@@ -121,6 +123,6 @@ def compare(name: str, scans: int | None, folder: Path) -> None:
 if __name__ == "__main__":
     os.environ |= isolation() | {"ROS_LOG_DIR": tempfile.gettempdir()}
     rclpy.init()
-    for name in NAMES:
+    for name in sys.argv[1:] or NAMES:
         with tempfile.TemporaryDirectory() as folder:
-            compare(name, int(sys.argv[1]) if sys.argv[1:] else None, Path(folder))
+            compare(name, Path(folder))
