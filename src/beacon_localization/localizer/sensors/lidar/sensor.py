@@ -72,8 +72,6 @@ class Lidar(Sensor):
         finder, scanner = self._finder, self._scanners.get(event.lidar)
         if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
-        if belief.now < self._slips[event.lidar].wary_until:
-            return True
         few = self.few_returns(event)
         return is_due(few, scanner, finder.matcher.surface, finder.misfit, belief)
 

@@ -17,8 +17,6 @@ FIT_DROP, FIT_GAIN, SURPRISE = 0.12, 0.2, 12.0
 gain; or where the match is this far from the prediction, in squared sigmas."""
 SLIP, SLIP_ODDS = np.diag([0.3, 0.3, 0.25]) ** 2, -4.0
 """m² and rad²: how far wheels slip between two scans; and the log odds that they did."""
-WARY_SECONDS = 3.0
-"""s. After two slips within this time, more are expected for as long."""
 JOLT_SECONDS = 1.0
 """s. A slip that has shown suddenly may take some scans to be found."""
 WAITS = (0.2, 4.0)
@@ -32,7 +30,7 @@ class Slips:
 
     def __init__(self) -> None:
         self._missed: float | None = None
-        self._jolted = self._slipped = self.wary_until = -math.inf
+        self._jolted = -math.inf
         self._due, self._wait = -math.inf, WAITS[0]
 
     def is_likely(self, missed: float, surprise: float, trust: Trust, now: float) -> bool:
@@ -80,9 +78,7 @@ class Slips:
         # After a slip the scan fits as before, and after being carried it does not.
         if gain + SLIP_ODDS < 0.0 or refuted or not trust.is_usual(missed[0], through[0]):
             return None
-        if returns.stamp < self._slipped + WARY_SECONDS:
-            self.wary_until = returns.stamp + WARY_SECONDS
-        self._wait, self._slipped = WAITS[0], returns.stamp
+        self._wait = WAITS[0]
         return poses[0]
 
 
