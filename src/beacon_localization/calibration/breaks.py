@@ -24,7 +24,9 @@ class Break(NamedTuple):
 
 def find_breaks(journal: Journal) -> list[Break]:
     stamps = np.array([step.stamp for step in journal.steps])
-    steps = (np.searchsorted(stamps, np.subtract(journal.slips, 1e-3)) - 1).clip(0).tolist()
+    # The scan that showed a slip counts for the nearest step, so the break must come before that.
+    nearest = np.interp(journal.slips, stamps, np.arange(len(stamps))).round().astype(int)
+    steps = (nearest - 1).clip(0).tolist()
     return [Break(step, stamps[step], SLIPPED) for step in steps] + _carries(journal)
 
 

@@ -69,7 +69,7 @@ class Filter:
         """The stamps at which the wheels slipped, until the journal has taken them."""
         self._step, self._learning = Step(-math.inf, 0.0, source=""), False
         self._kinematics: Block | None = None
-        self._halted: tuple[list[float], int] = [], -1
+        self._halted = Pose(), -1
         """The leader's pose after the last step with motion in it, and the takeovers by then."""
         self._memory = self._fade_at = memory
         self._rates: dict[SensorSpec, OutlierRates] = {}
@@ -109,7 +109,7 @@ class Filter:
         if motion.kinematics:  # Its steady noise would grow any asymmetry that rounding leaves.
             covariance = symmetric(covariance)
         self.state.belief = self._equations.predict(Gaussian(mean, covariance), transition)
-        self._halted = self.state.belief.mean[0, POSE].tolist(), self.takeovers
+        self._halted = self.pose, self.takeovers
 
     def reckoning(self) -> Reckoning | None:
         """For carrying the leader's pose over the steps that are pending."""
@@ -119,6 +119,11 @@ class Filter:
     def pose(self) -> Pose:
         """The leader's, before the steps that are pending."""
         return Pose(*self.state.belief.mean[0, POSE].tolist())
+
+    def reckoned(self) -> Pose:
+        """The leader's pose, carried over the steps that are pending."""
+        reckon = self.pending and self.reckoning()
+        return self.pose.then(reckon(self.pending)[0]) if self.pending and reckon else self.pose
 
     def update(self, reading: Reading) -> tuple[str, Array]:
         """Returns the leader's verdict, which is "used" or else why not, and its innovation."""
@@ -210,14 +215,12 @@ class Filter:
         heading = yaw + yaw_rate * self.time_offset(sensor)
         return -lever_rate * cmath.rect(1.0, -heading), -yaw_rate
 
-    def is_vouched_for(self, other_than: SensorSpec) -> bool:
-        """Whether another sensor's landmarks, which have ids, have lately agreed with the pose."""
+    def is_vouched_for(self) -> bool:
+        """Whether landmarks, which have ids, have lately agreed with the pose."""
         recent = [
             record.good_for
             for record in self.links.values()
-            if record.sensor is not other_than
-            and record.sensor.landmark
-            and self.now - record.heard < RECENT_SECONDS
+            if record.sensor.landmark and self.now - record.heard < RECENT_SECONDS
         ]
         return sum(good >= 2 for good in recent) > len(recent) / 2
 
@@ -340,7 +343,7 @@ class Filter:
         """Add what the other sensors have not shown of the way driven while the odometry hung."""
         (halted, takeovers), mean = self._halted, self.state.belief.mean
         if takeovers == self.takeovers:
-            rest = wrap_at(Pose(*halted).then(jump) - mean[0, POSE], (2,))
+            rest = wrap_at(halted.then(jump) - mean[0, POSE], (2,))
             mean[:, POSE] += rest
             self.slip(outer(rest), self.now)
 

@@ -10,7 +10,6 @@ from ...estimate import position_sigma
 from ...filter.bank import NEGLIGIBLE, TAKEOVER
 from ...filter.filter import Filter
 from ...filter.links import RECENT_SECONDS
-from ...filter.reading import SensorSpec
 from ...integrity.recovery import RIVAL_SECONDS
 from ..sensor import HINT_ODDS
 from .matcher import Matcher
@@ -41,9 +40,9 @@ ANYWHERE = 1.5
 class Finder:
     """For one map. `misfit` is that of the latest scan at the leader."""
 
-    def __init__(self, spec: SensorSpec, matcher: Matcher) -> None:
+    def __init__(self, matcher: Matcher) -> None:
         self.matcher, self.trust, self.misfit = matcher, Trust(), NO_FIT
-        self._spec, self._takeovers, self.odd = spec, 0, 0
+        self._takeovers = self.odd = 0
         self._expected = False
         """Whether the next takeover is by a place that has been judged already."""
         self._search: tuple[Search, Returns, Scanner] | None = None
@@ -153,7 +152,7 @@ class Finder:
         room = max(MAX_RIVALS - (bank.log_odds > floor).sum(), 1)
         new = np.flatnonzero(~known.any(axis=1) & (against > floor))[:room]
         # Against a leader that is still borne out, one scan only makes a rival.
-        borne_out = trust.stands or belief.is_vouched_for(self._spec)
+        borne_out = trust.stands or belief.is_vouched_for()
         waiting = max(against[best] - NEGLIGIBLE + 1.0, 0.0) * borne_out
         if len(new):
             rival = bank.leader.of_landmarks()

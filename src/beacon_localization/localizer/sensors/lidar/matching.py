@@ -105,7 +105,7 @@ def match(
 
 
 def glance(surface: Surface, points: Array, pose: Pose) -> float:
-    """The share of returns that miss at this very pose, at a twentieth of a match's cost."""
+    """The share of returns that miss at this very pose, at an eighth of a match's cost."""
     placed = points * cmath.rect(1.0, pose.yaw) + complex(pose.x, pose.y)
     centres, normals = surface.nearest(placed)
     away = placed - centres

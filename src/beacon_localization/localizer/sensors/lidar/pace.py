@@ -5,9 +5,6 @@ import math
 from ...filter.filter import Filter
 from ...filter.links import same_slot
 from ...motion.odometry import Step
-from .matching import glance
-from .readings import Returns
-from .scanner import Scanner
 from .surface import Surface
 
 MOST_DRIFT = 1 / 3
@@ -15,20 +12,18 @@ MOST_DRIFT = 1 / 3
 SLOT_SECONDS, WIDEST_TURN = 1.0, 0.2
 """s and rad. The first scan in each such slot is matched, or after so much turning: soon enough to
 match one scan to the last. Slots make a replay choose as the robot did."""
+WARY_SECONDS = 3.0
+"""s. Slips come in runs, so every scan is matched for so long after one."""
 GLANCE_DROP = 0.06
 """The scans between are only laid down where the odometry has them. A push or a slip makes this
 share more of their returns miss."""
 
 
-def is_due(few: Returns, scanner: Scanner, surface: Surface, misfit: float, belief: Filter) -> bool:
-    """`few` are of the new scan, and `misfit` is that of the last one that was matched."""
-    stamp, matched, since = few.stamp, scanner.matched_at, belief.history.since
-    if not (same_slot(stamp, matched, SLOT_SECONDS) and (reckon := belief.reckoning())):
+def is_due(stamp: float, matched: float, surface: Surface, belief: Filter) -> bool:
+    """Whether a scan is to be matched, however it looks. The last one was at `matched`."""
+    since, wary = belief.history.since, belief.now < belief.slipped + WARY_SECONDS
+    if wary or not (same_slot(stamp, matched, SLOT_SECONDS) and (reckon := belief.reckoning())):
         return True
     x, y, yaw = since(matched).to(since(stamp))
     _, shifted, turned = reckon(Step(stamp, stamp - matched, complex(x, y), yaw))
-    if abs(yaw) > WIDEST_TURN or math.sqrt(shifted + turned) > MOST_DRIFT * surface.sigma:
-        return True
-    base = belief.pose.then(reckon(belief.pending)[0]) if belief.pending else belief.pose
-    missed = glance(surface, few.points, base.then(scanner.mount(few, belief)))
-    return missed > misfit + GLANCE_DROP
+    return abs(yaw) > WIDEST_TURN or math.sqrt(shifted + turned) > MOST_DRIFT * surface.sigma

@@ -19,8 +19,8 @@ from ...filter.reading import Reading
 from ..sensor import HINT_ODDS, Agreement, Anchor, Sensor
 from .finding import Finder
 from .matcher import Matcher
-from .matching import Match
-from .pace import is_due
+from .matching import Match, glance
+from .pace import GLANCE_DROP, is_due
 from .places import ALIKE, fit_odds, region_round
 from .readings import MOUNT, Returns, scan_reading
 from .scanner import Scanner
@@ -51,7 +51,7 @@ class Lidar(Sensor):
         self._slips: dict[str, Slips] = {}
         self._returns: Returns | None = None
         self.witness: ScanWitness = ScanWitness()
-        self._finder = Finder(self.spec, Matcher(surface)) if surface else None
+        self._finder = Finder(Matcher(surface)) if surface else None
 
     @abstractmethod
     def few_returns(self, event: Any) -> Returns:
@@ -65,22 +65,24 @@ class Lidar(Sensor):
 
     def set_surface(self, surface: Surface) -> None:
         """Another map. The pose is kept, but has to prove itself again."""
-        self._finder = Finder(self.spec, Matcher(surface))
+        self._finder = Finder(Matcher(surface))
         self._finder.trust.restart(HINT_ODDS)
 
     def is_needed(self, event: Any, belief: Filter) -> bool:
         finder, scanner = self._finder, self._scanners.get(event.lidar)
         if not (finder and finder.is_settled and scanner) or finder.misfit > GOOD_FIT:
             return True
+        if is_due(event.stamp, scanner.matched_at, surface := finder.matcher.surface, belief):
+            return True
         few = self.few_returns(event)
-        return is_due(few, scanner, finder.matcher.surface, finder.misfit, belief)
+        pose = belief.reckoned().then(scanner.mount(few, belief))
+        return glance(surface, few.points, pose) > finder.misfit + GLANCE_DROP
 
     def remember(self, event: Any, belief: Filter) -> None:
         returns = self.returns(event, self._scanner(event.lidar), belief)
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
         if self._returns and self._finder:
-            yaw = belief.state.belief.mean.item(0, 2)
-            self.witness.follow(belief.takeovers, yaw, self._finder.trust.confirmed)
+            self.witness.follow(belief.takeovers, belief.pose.yaw, self._finder.trust.confirmed)
             step = belief.history.since(belief.now - PAIR_SECONDS[0])
             slipping = belief.bank.leader.stalled or belief.now < belief.slipped + PAIR_SECONDS[1]
             self.witness.add(returns, not (self._finder.odd or slipping), step)
@@ -93,7 +95,7 @@ class Lidar(Sensor):
             return
         scanner = self._scanners[returns.lidar]
         finder.prepare(returns, scanner, belief)
-        scanner.matched_at = returns.stamp
+        scanner.matched_at = event.stamp
         own, found, through = self._match(returns, finder, belief)
         misfit, matches = np.minimum(found.missed + through, NO_FIT), np.cumsum(own) * own - own
         news, again = scanner.view(returns.stamp, belief.travel)
@@ -140,7 +142,7 @@ class Lidar(Sensor):
 
     def review(self, belief: Filter) -> None:
         if (finder := self._finder) and (returns := self._returns):
-            if finder.trust.crowded and belief.is_vouched_for(self.spec):
+            if finder.trust.crowded and belief.is_vouched_for():
                 finder.trust.crowded = False
             finder.search(returns, self._scanners[returns.lidar], belief)
 
@@ -210,14 +212,9 @@ class Lidar(Sensor):
         explained = (found.missed[1:] < min(trust.usual + ALIKE, missed)).any()  # By a rival.
         if slips.is_likely(missed, surprise, trust, returns.stamp) and not explained:
             through = matcher.through(returns, found.poses[:1]).item()
-            cost, vouched = (
-                fit_cost(missed + through) + surprise / 2,
-                belief.is_vouched_for(self.spec),
-            )
+            cost = fit_cost(missed + through) + surprise / 2
             predicted = Gaussian(starts[0], covariance[0])
-            # With no wheels, the pose can also lag behind by and by.
-            crossing = math.inf if belief.coasting else through
-            pose = slips.find(matcher, returns, predicted, cost, crossing, trust, vouched)
+            pose = slips.find(matcher, returns, predicted, cost, through, trust, belief)
             if pose is not None:
                 belief.slip(SLIP, returns.stamp - belief.time_offset(self.spec))
                 trust.jumped |= math.dist(pose[:2], starts[0, :2]) > SAME_PLACE

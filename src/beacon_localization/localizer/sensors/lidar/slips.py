@@ -6,6 +6,7 @@ import numpy as np
 
 from ....estimation.gaussian import Array, Gaussian
 from ....geometry import SAME_PLACE
+from ...filter.filter import Filter
 from .matcher import Matcher
 from .matching import NATS
 from .places import region_round
@@ -51,12 +52,11 @@ class Slips:
         cost: float,
         crossing: float,
         trust: Trust,
-        vouched: bool,
+        belief: Filter,
     ) -> Array | None:
         """The scanner's pose, where a slip explains the scan better than the prediction's `cost`.
 
-        `crossing` is what rays through walls add to that. With `vouched`, other sensors bear the
-        predicted position out.
+        `crossing` is what rays through walls add to that.
         """
         self._wait = min(2 * self._wait, WAITS[1])
         self._due = returns.stamp + self._wait
@@ -72,9 +72,11 @@ class Slips:
             return None
         apart = poses[0] - predicted.mean
         gain = cost - fit_cost(missed[0] + through[0]) - apart @ information[0] @ apart / 2
-        refuted = vouched and math.hypot(*apart[:2]) > SAME_PLACE
-        # Furniture comes into view by and by, and only ever hides the walls.
-        refuted |= returns.stamp - self._jolted > JOLT_SECONDS and through[0] >= crossing
+        refuted = math.hypot(*apart[:2]) > SAME_PLACE and belief.is_vouched_for()
+        # Furniture comes into view by and by, and only ever hides the walls. With no wheels, the
+        # pose can also fall behind by and by.
+        gradual = returns.stamp - self._jolted > JOLT_SECONDS and not belief.coasting
+        refuted |= gradual and through[0] >= crossing
         # After a slip the scan fits as before, and after being carried it does not.
         if gain + SLIP_ODDS < 0.0 or refuted or not trust.is_usual(missed[0], through[0]):
             return None
