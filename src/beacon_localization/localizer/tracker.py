@@ -55,6 +55,7 @@ class Tracker:
         log: Log,
     ) -> None:
         self.filter, self.sensors, self.calibration = belief, sensors, calibration
+        self._in_use = self.trusted = [sensor for sensor in sensors if sensor.in_use]
         self._journal, self._log = journal, log
         self._monitor, self._recovery = Monitor(), Recovery()
         self.audit, self._frozen = Audit(settings.wheel_separation), FrozenLinks()
@@ -108,10 +109,6 @@ class Tracker:
         if not self.is_calm or (joined and joined.travel > LONGEST_STRIDE):
             self._catch_up()
         return step
-
-    @property
-    def trusted(self) -> list[Sensor]:
-        return [own for own in self.sensors if own.spec.witness not in self._obeyed.dropped]
 
     def suspects(self) -> list[str]:
         """While a whole input is in doubt, single landmarks only seem to be at fault."""
@@ -265,12 +262,12 @@ class Tracker:
 
     def _cross_check(self) -> None:
         belief, audit = self.filter, self.audit
-        found = [own for s in self.sensors for own in self._frozen.testify(s.spec, belief.now)]
+        found = [own for s in self._in_use for own in self._frozen.testify(s.spec, belief.now)]
         since = max(audit.moved_at, belief.slipped)
         drive, by_gyro = audit.window.drive(since, belief.pose) or (None, [])
         found += by_gyro + self._gyro.testify()
         drive, self._troubled = drive and drive._replace(calm=not self._troubled), False
-        for sensor in self.sensors:
+        for sensor in self._in_use:
             offset = belief.time_offset(sensor.spec)
             found += sensor.testify(drive, min(max(offset, -MOST_LAG), MOST_LAG))
         audit.hear(found, belief.now)
@@ -279,6 +276,7 @@ class Tracker:
         """What a faulty input has taught the filter goes with it."""
         belief, before, self._obeyed = self.filter, self._obeyed, verdict
         self._builder.outdate()
+        self.trusted = [own for own in self._in_use if own.spec.witness not in verdict.dropped]
         self._log.stand("audit", verdict.causes)
         if "wheels" in before.dropped - verdict.dropped:
             self.audit.window.clear()
@@ -311,12 +309,7 @@ class Tracker:
             outcome = None
             if innovation is not None:
                 outcome = Outcome(verdict, innovation, belief.outlier_weights(reading.link))
-            if reading.extra_covariance is not None or reading.evidence:
-                model = reading.model.of_leader()
-                reading = reading._replace(
-                    model=model, extra_covariance=None, evidence=None, blind=None
-                )
-            self._journal.entries.append(Entry(reading, outcome))
+            self._journal.entries.append(Entry(reading.of_leader(), outcome))
 
     def _announce(self, before: Hypothesis, leader: Hypothesis, elsewhere: bool) -> None:
         log, now = self._log, self.filter.now

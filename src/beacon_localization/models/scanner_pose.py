@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..estimation.gaussian import Array, apply, entries, wrap
 from .viewpoint import SensorModel, turned
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 IDENTITY = np.eye(3)
 
@@ -33,8 +29,9 @@ class ScannerPose(SensorModel):
     base_yaw: float = 0.0
     """Of the base in the scanner's frame, since forward and left are the robot's."""
 
-    def of_leader(self) -> Self:
-        return replace(self, pose=self.pose[0], root=self.root[0], bias=self.bias[0])
+    def of_leader(self) -> ScannerPose:
+        pose, root, bias = self.pose[0], self.root[0], self.bias[0]
+        return ScannerPose(pose, root, bias, self.base_yaw, viewpoint=self.viewpoint)
 
     def linearize(self, x: Array) -> tuple[Array, Array]:
         east, north, yaw, delay, own_delay, angle, forward, left = entries(x)[:8]

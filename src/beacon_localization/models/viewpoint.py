@@ -8,15 +8,12 @@ from __future__ import annotations
 
 import cmath
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..estimation.gaussian import Array
 from ..estimation.model import Model
-
-if TYPE_CHECKING:
-    from typing_extensions import Self
 
 Values = Any
 """One number, or an array of them for many measurements at once."""
@@ -79,6 +76,6 @@ class SensorModel(Model):
 
     viewpoint: Viewpoint = field(default=Viewpoint(), kw_only=True)
 
-    def of_leader(self) -> Self:
+    def of_leader(self) -> SensorModel:
         """Where the fields differ between hypotheses, the model that the leader used."""
         return self

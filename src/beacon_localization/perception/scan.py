@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -74,9 +75,14 @@ def points_of(scan: Scan, most: int = WORKING_BEAMS) -> tuple[Array, Array, int]
     ranges = scan.ranges[::every].astype(float)
     nearest = scan.min_range if scan.min_range > 0.01 else 0.01
     farthest = scan.max_range if nearest < scan.max_range < 500.0 else 500.0
-    beams = np.flatnonzero((ranges >= nearest) & (ranges < farthest * 0.9999))
-    angles = scan.first_angle + scan.angle_step * every * beams
-    return ranges[beams] * np.exp(1j * angles), beams, every
+    (beams,) = ((ranges >= nearest) & (ranges < farthest * 0.9999)).nonzero()
+    directions = _directions(scan.first_angle, scan.angle_step * every, len(ranges))
+    return ranges[beams] * directions[beams], beams, every
+
+
+@lru_cache(maxsize=8)
+def _directions(first_angle: float, step: float, count: int) -> Array:
+    return np.exp(1j * (first_angle + step * np.arange(count)))
 
 
 def returns_of(scan: Scan, track: Track | None = None, sweep: float = 0.0) -> Returns:

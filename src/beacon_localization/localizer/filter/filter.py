@@ -35,6 +35,8 @@ CALIBRATING_TRAVEL = 1.0
 LATE_SPEED, LATE_SECONDS = 0.3, 0.05
 """m/s and s. With no wheels, the motion since a reading later than this is guessed at this
 speed."""
+SLIP_RUN = 1.5
+"""s. After two slips within this time, more are expected for as long."""
 
 
 class Filter:
@@ -65,6 +67,7 @@ class Filter:
         """How often the robot has turned out to be elsewhere."""
         self.takeovers = 0
         """How often the leader's pose has been replaced by another place, for whatever reason."""
+        self._slipping_until = -math.inf
         self._slips: list[float] = []
         """The stamps at which the wheels slipped, until the journal has taken them."""
         self._step, self._learning = Step(-math.inf, 0.0, source=""), False
@@ -283,8 +286,14 @@ class Filter:
             own = self.state[kinematics.name]
             self.state.belief.covariance[:, own, own] += np.diag(kinematics.sigmas) ** 2
         self._slips.append(stamp)
+        if self.now < self.slipped + SLIP_RUN:
+            self._slipping_until = self.now + SLIP_RUN
         self.slipped = self.now
         self.resume_fusing()
+
+    @property
+    def keeps_slipping(self) -> bool:
+        return self.now < self._slipping_until
 
     def take_slips(self) -> list[float]:
         slips, self._slips = self._slips, []

@@ -101,6 +101,13 @@ class Reading(NamedTuple):
     def link(self) -> Link:
         return self.sensor.name, self.link_id
 
+    def of_leader(self) -> "Reading":
+        """Without what differs between hypotheses."""
+        model = self.model.of_leader()
+        if model is self.model and self.extra_covariance is None:
+            return self
+        return self._replace(model=model, extra_covariance=None, evidence=None, blind=None)
+
     def noise_channels(self) -> tuple[Hashable, ...]:
         return self.channels or tuple((self.sensor.name, k) for k in range(len(self.value)))
 

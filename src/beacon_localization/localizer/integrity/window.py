@@ -54,6 +54,8 @@ class Window:
         stamps, shifts, wheels, gyro, raw, stalled = map(np.array, zip(*self._nodes, strict=True))
         turns = {"wheels": wheels.astype(float)} | ({"imu": gyro} if (gyro != wheels).any() else {})
         drive = Drive(stamps, shifts, turns, stalled, since, pose, self._separation)
+        if np.isnan(raw).all():
+            return drive, []
         # A robot that is turned by hand, or stalls, has no faulty sensor.
         both = np.maximum(np.abs(wheels), np.abs(raw)) * ((shifts != 0) | (wheels != 0)) * ~stalled
         turning = np.flatnonzero(both > TURNING * NODE_SECONDS)

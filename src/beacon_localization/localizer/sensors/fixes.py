@@ -207,6 +207,8 @@ class Fixes(Sensor):
 
     def agreement(self, belief: Filter) -> Agreement:
         """Where another sensor bears the pose out, it is the fixes that are wrong."""
+        if self._latest is None:
+            return Agreement()
         heard = {
             k: own for k, own in belief.links.items() if belief.now - own.heard < RECENT_SECONDS
         }

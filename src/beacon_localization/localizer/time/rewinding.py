@@ -17,7 +17,7 @@ from .ordering import Cycle, EventQueue, Sensed, in_time
 
 CHECKPOINTS = 5
 """Enough to reach back past the latest event that is accepted, while a rewind is saved up for."""
-CALM_SPACING, SPACING = 5.0, 1.0
+CALM_SPACING, SPACING = 10.0, 1.0
 """s between checkpoints, before any disorder and after. On average there is also at most one
 rewind in SPACING, which bounds their cost."""
 SAVED_REWINDS = 3.0
@@ -70,7 +70,8 @@ class Timeline:
         last = self._checkpoints[-1] if self._checkpoints else None
         spacing = SPACING if self._disordered_until else CALM_SPACING
         if not last or self._queue.now - last.queue.now > spacing or len(last.inputs) > MAX_INPUTS:
-            last = Checkpoint(*copy.deepcopy((self.tracker, self._queue)), [])
+            unchanging = {id(own): own for own in self.tracker.sensors if not own.in_use}
+            last = Checkpoint(*copy.deepcopy((self.tracker, self._queue), unchanging), [])
             self._checkpoints.append(last)
             out_of_reach = self._queue.now - CHECKPOINTS * SPACING
             while len(self._checkpoints) > 2 and self._checkpoints[1].queue.now < out_of_reach:

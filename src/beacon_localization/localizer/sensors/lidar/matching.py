@@ -55,7 +55,7 @@ def shares_of(points: Array) -> Array:
     """Each return stands for a length of surface, so a leg or a wall close by does not outvote the
     room."""
     lengths = np.minimum(np.abs(points), NEAR)
-    return lengths / lengths.sum()
+    return lengths / np.add.reduce(lengths)
 
 
 def match(

@@ -63,10 +63,15 @@ class Returns(NamedTuple):
 
 
 def scan_reading(
-    spec: SensorSpec, returns: Returns, block: Block, found: Match, fitting: Array, rows: Array
+    spec: SensorSpec,
+    returns: Returns,
+    block: Block,
+    found: Match,
+    fitting: Array,
+    rows: Array | slice,
 ) -> Reading:
     """Each row of the bank takes the match that `rows` names, unless that is not `fitting`."""
-    arm = max(float(np.abs(returns.points).mean()), 1.0)
+    arm = max(np.add.reduce(np.abs(returns.points)) / len(returns.points), 1.0)
     scales = np.array([1.0, 1.0, 1.0 / arm])  # So that a turn counts as the shift that it makes.
     values, vectors = np.linalg.eigh(found.information[:, :3, :3] * scales * scales[:, None])
     firmness = np.interp(values / (values[:, 2:] + 1e-9), RAGGED, (0.0, 1.0))
@@ -89,5 +94,5 @@ def scan_reading(
         ("scan",) * 3,
         fit=1.0 - found.missed.item(0),
         points=returns.points,
-        blind=(vectors[:, :2, 0] * free[:, None])[rows] if free.any() else None,
+        blind=(vectors[:, :2, 0] * free[:, None])[rows] if np.count_nonzero(free) else None,
     )

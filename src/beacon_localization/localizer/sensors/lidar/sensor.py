@@ -84,7 +84,7 @@ class Lidar(Sensor):
         if self._returns and self._finder:
             self.witness.follow(belief.takeovers, belief.pose.yaw, self._finder.trust.confirmed)
             step = belief.history.since(belief.now - PAIR_SECONDS[0])
-            slipping = belief.bank.leader.stalled or belief.now < belief.slipped + PAIR_SECONDS[1]
+            slipping = belief.bank.leader.stalled or belief.keeps_slipping
             self.witness.add(returns, not (self._finder.odd or slipping), step)
         if not belief.started:
             self.review(belief)
@@ -97,21 +97,23 @@ class Lidar(Sensor):
         finder.prepare(returns, scanner, belief)
         scanner.matched_at = event.stamp
         own, found, through = self._match(returns, finder, belief)
-        misfit, matches = np.minimum(found.missed + through, NO_FIT), np.cumsum(own) * own - own
+        misfit = np.minimum(found.missed + through, NO_FIT)
         news, again = scanner.view(returns.stamp, belief.travel)
-        evidence = np.zeros(1)
+        rows: Array | slice = slice(1)
+        best, evidence, fitting = 0, None, misfit < NO_FIT
         if len(misfit) > 1:
+            matches = np.cumsum(own) * own - own
+            best = matches[bank.log_odds.argmax()]
+            rows = np.concatenate([np.zeros(len(bank.noise.terms), dtype=int), matches])
             plain = np.clip(through - PLAINLY_THROUGH, 0.0, NO_FIT)
-            evidence = news * fit_odds(misfit, misfit[0]) + again * fit_odds(plain, plain[0])
-        best, fitting = matches[bank.log_odds.argmax()], misfit < NO_FIT
+            odds = news * fit_odds(misfit, misfit[0]) + again * fit_odds(plain, plain[0])
+            evidence = bank.rows[own][rows], odds[rows]
         finder.trust.see(found.missed.item(best), through.item(best), news, again)
         finder.matched(found.missed.item(0), through.item(0), belief.now)
         if fitting[0] and finder.trust.confirmed:
             finder.matcher.learn(found, returns, scanner, belief.travel)
-        rows = np.concatenate([np.zeros(len(bank.noise.terms), dtype=int), matches])
         yield scan_reading(self.spec, returns, scanner.prior, found, fitting, rows)._replace(
-            unmatched="" if fitting[0] else "does not fit",
-            evidence=(bank.rows[own][rows], evidence[rows]),
+            unmatched="" if fitting[0] else "does not fit", evidence=evidence
         )
 
     def hinted(self, belief: Filter) -> None:

@@ -62,7 +62,7 @@ class Surface(Shared):
         """
         cells = self._flat(points)
         labels = self._labels.take(cells, mode="clip")
-        if not labels.all():
+        if np.count_nonzero(labels) < labels.size:
             rows, columns = np.divmod(
                 cells.clip(0, self._labels.size - 1)[labels == UNBUILT], self._strides[1]
             )
