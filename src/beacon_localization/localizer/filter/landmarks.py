@@ -115,6 +115,12 @@ class ActiveLandmarks:
             drive = np.where(doubting, drift**2 * metres, drive)
         self._state.decay(self._state[slow.name], kept, drive)
 
+    def slow_surprise(self, link: Link) -> float:
+        """The size of a link's slow errors in the leader, in squared sigmas."""
+        slow = self._slow[link]
+        errors = self._state.belief.mean[0, self._state[slow.name]]
+        return float(errors**2 @ (1.0 / self._bank.variances(slow.noise_terms)[0]))
+
     def ignoring(self, link: Link) -> Array:
         """The rows that take this link's readings to be off by any amount."""
         return np.array([member.ignored == link for member in self._bank.by_row])

@@ -26,8 +26,8 @@ class ProcessNoise:
     """How much larger a probe's log sigma is: small, and yet far above rounding."""
     PRIOR_SIGMA = 1.2
     """Of θ. Robots differ from the defaults by a factor of about three."""
-    BATCH, STEPS = 8, 40
-    """The fewest readings for a step of θ, and the most steps in its memory. Each costs a solve."""
+    BATCH = 8
+    """Readings for each step of θ, which spares most of the solves."""
     MAX_SCORE = 4.0
     """So that no single outlier moves θ far."""
     MEMORY = (100, 10_000)
@@ -60,15 +60,15 @@ class ProcessNoise:
         if travel == self._travel:
             return False
         self._batch.append(log_likelihoods[: len(self.terms) + 1])
-        size, memory = len(self._batch), min(self.MEMORY[0] + self._count / 2, self.MEMORY[1])
-        if size < max(self.BATCH, memory / self.STEPS):
+        if len(self._batch) < self.BATCH:
             return False
         batch, self._batch = np.array(self._batch), []
         scores = np.clip(
             (batch[:, 1:] - batch[:, :1]) / self.NUDGE, -self.MAX_SCORE, self.MAX_SCORE
         )
-        self._count += size
-        self._information = (1 - size / memory) * self._information + scores.T @ scores
+        self._count += self.BATCH
+        memory = min(self.MEMORY[0] + self._count / 2, self.MEMORY[1])
+        self._information = (1 - self.BATCH / memory) * self._information + scores.T @ scores
         step = np.linalg.solve(self._information + self._prior, scores.sum(axis=0))
         reach, self._travel = min(self.PER_METRE * (travel - self._travel), self.MAX_STEP), travel
         moved = self._logs + step.clip(-reach, reach)

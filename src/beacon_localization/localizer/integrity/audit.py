@@ -125,7 +125,8 @@ def _decide(disputes: list[Dispute]) -> Verdict:
         """The input to drop, the cause, and what is named."""
         lead = standing(own.witness, own.quantity) - standing(own.other, own.quantity)
         if own.other and not lead and own.quantity == "distance":
-            lead = standing(own.witness, "turn") - standing(own.other, "turn")
+            # Wheels that miss the turns miss the distance too. Sound turns do not clear them.
+            lead = max(standing(own.witness, "turn") - standing(own.other, "turn"), 0)
         if lead < 0 or not own.other:
             return own.witness, own.cause, own.name or own.witness
         return (own.other, own.other_cause, own.other) if lead else None

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...estimation.gaussian import Array, Gaussian, median
+from ...estimation.gaussian import Array, Gaussian
+from ...estimation.least_squares import robust_sigma
 from . import path_fit
-from .path_fit import DISTANCE, MEANS, OFFSET, SCALE, SIGMAS, Fits, Guesses, Samples
+from .path_fit import DISTANCE, MEANS, OFFSET, SCALE, SIGMAS, TURN, Fits, Guesses, Samples
 from .testimony import Drive
 
 MOST_SAMPLES, MOST_SPARED = 120, 8
@@ -43,8 +44,8 @@ class Repair(NamedTuple):
     value: float = 0.0
     anchors: Array | None = None
     cause: str = ""
-    backwards: bool = False
-    """The wheels count the distance the wrong way too, which only bearings can show."""
+    both: bool = False
+    """Wheels that are reversed, or of another size, err alike in the distance and the turn."""
 
 
 class Standing(NamedTuple):
@@ -79,7 +80,7 @@ class Case:
         unique, links = np.unique(names, return_inverse=True)
         order = np.argsort(links, kind="stable")
         bends = np.diff(distances[order], 2)[links[order][2:] == links[order][:-2]]
-        white = median(np.abs(bends).tolist()) / 0.675 / math.sqrt(6) if len(bends) else 0.0
+        white = robust_sigma(bends) / math.sqrt(6) if len(bends) else 0.0
         few = order[np.linspace(0, len(kept) - 1, min(len(kept), MOST_SAMPLES)).astype(int)]
         nodes = np.interp(stamps - time_offset, drive.stamps, np.arange(len(drive.stamps)) + 1.0)
         sigmas = np.hypot(white, bounds[0] + bounds[1] * distances + slacks)
@@ -171,10 +172,10 @@ class Case:
     def _guesses(self, repairs: list[Repair]) -> Guesses:
         starts, sigmas = np.tile(MEANS, (len(repairs), 1)), np.tile(SIGMAS, (len(repairs), 1))
         starts[:, :3] = self.drive.pose
-        for row, (unknown, value, *_) in enumerate(repairs):
+        for row, (unknown, value, *_, both) in enumerate(repairs):
             if unknown is not None:
-                starts[row, unknown], sigmas[row, unknown] = value, max(abs(value), 1.0)
-        starts[[own.backwards for own in repairs], DISTANCE] = -1.0
+                freed = [DISTANCE, TURN] if both else unknown
+                starts[row, freed], sigmas[row, freed] = value, max(abs(value), 1.0)
         anchors = np.array([self.anchors if own is None else own for _, _, own, *_ in repairs])
         units = np.array(
             [own.value if own.unknown is None and own.value else 1.0 for own in repairs]

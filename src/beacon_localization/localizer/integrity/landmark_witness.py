@@ -80,7 +80,7 @@ class LandmarkWitness(Witness):
         stream = self._spec.stream
         fits = {source: whole.standing(source) for source in drive.turns}
         best = min(fits.values(), key=lambda own: own.spread)
-        self.apart = _apart(best, drive)
+        self.apart = _apart(best, drive) if len(whole.names) > 1 else 0.0  # One may be misplaced.
         if best.spread < BAD or self._fitted == math.inf:
             self._fitted = drive.stamps[-1]
         odd = min(own.stated for own in fits.values()) > GOOD and best.spread > FLAWLESS
@@ -151,7 +151,7 @@ class LandmarkWitness(Witness):
         repair, value = repairs[costs.argmin()], values[costs.argmin()]
         if repair.unknown == TURN:
             wheels = turn_cause("wheels", value, drive)
-            if repair.backwards or not is_alike(-value):
+            if repair.both or not is_alike(-value):
                 return Testimony(stream, "wheels", "turn", self._doubt(), wheels)
             mirrored = f"the {stream} fit a mirrored site: is its y to the left of its x?"
             return Testimony(stream, "wheels", "turn", mirrored, wheels, "site")
@@ -174,12 +174,12 @@ class LandmarkWitness(Witness):
     def _repairs(self, case: Case) -> Iterator[Repair]:
         stream, landmark, anchors = self._spec.stream, self._spec.landmark, case.anchors
         yield from (Repair(TURN, ratio) for ratio in (-1.0, 0.5, 2.0))
-        yield from (Repair(DISTANCE, ratio) for ratio in (0.5, 2.0))
+        yield from (Repair(DISTANCE, r, both=both) for r in (0.5, 2.0) for both in (False, True))
         yield from (Repair(SCALE, ratio) for ratio in (0.5, 2.0, 1 / FOOT))
         if case.samples.bearings is None:
             yield Repair(HEIGHT, 4.0)
         else:
-            yield Repair(TURN, -1.0, backwards=True)
+            yield Repair(TURN, -1.0, both=True)  # To ranges, this is the same as the turn alone.
             yield from (Repair(ANGLE, turns * math.pi / 2) for turns in range(4))
         for unit, metres in (("feet", FOOT), ("inches", FOOT / 12), ("centimetres", 0.01)):
             cause = f"the {stream} fit if the site is in {unit}; it must be in metres"

@@ -174,6 +174,9 @@ class Markers(Sensor):
                 return self._ring(seen, belief) if fresh else []
         return []
 
+    def hinted(self, belief: Filter) -> None:
+        self._denied = False
+
     def agreement(self, belief: Filter) -> Agreement:
         """A marker that disagrees with nothing else in view is misplaced, or the robot has been
         pushed. The next alone fits either way, so only two together clear the pose."""

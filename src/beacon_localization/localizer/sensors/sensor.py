@@ -26,6 +26,9 @@ HINT_ODDS = 8.0
 MAX_DISTANCE = 100.0
 """m. No camera or lidar on an indoor robot sees a landmark further off."""
 
+Unsure = tuple[Status, str] | None
+"""A status and its reason, where the pose is not to be used."""
+
 
 def is_finite(value: Any) -> bool:
     """Of a number, a pose or an array. None is no number."""
@@ -43,7 +46,7 @@ class Agreement(NamedTuple):
     """They give cause for a search, though the pose may well be right."""
     weakened: bool = False
     """One of its links is faulty or ignored."""
-    unsure: tuple[Status, str] | None = None
+    unsure: Unsure = None
     """Why it cannot yet bear the pose out, though it does not contradict it."""
     unchecked: float = 0.0
     """m. The sigma of an error that there is reason to fear, and that its readings cannot show."""

@@ -110,8 +110,7 @@ def _revise(belief: Filter, beacons: list[Link]) -> bool:
     if bank.leader.ignored or belief.travel < CALIBRATING_TRAVEL or retired:
         return False
     # A fault that still grows lies in the slow error, which the exchange of priors leaves out.
-    drift = belief.state.marginal(("slow", tied)).means[0] if tied else 0.0
-    against, options = (drift / bank.noise.sigmas()["slow_range"]) ** 2 / 2, []
+    against, options = belief.landmarks.slow_surprise(tied) / 2 if tied else 0.0, []
     for freed in (*beacons, None):
         found = revise(belief, tied, freed) if freed != tied else None
         if found and (freed is None or found.shift > NOTABLE_SIGMAS):

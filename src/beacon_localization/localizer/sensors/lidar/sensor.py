@@ -27,7 +27,7 @@ from .scanner import Scanner
 from .slips import SLIP, Slips, fit_cost
 from .surface import Surface
 from .trust import LOST, NO_FIT
-from .witness import PAIR_SECONDS, ScanWitness
+from .witness import ScanWitness
 
 MIN_RETURNS = 10
 """Fewer say nothing that a pair of legs could not."""
@@ -83,9 +83,8 @@ class Lidar(Sensor):
         self._returns = returns if len(returns.points) >= MIN_RETURNS else None
         if self._returns and self._finder:
             self.witness.follow(belief.takeovers, belief.pose.yaw, self._finder.trust.confirmed)
-            step = belief.history.since(belief.now - PAIR_SECONDS[0])
             slipping = belief.bank.leader.stalled or belief.keeps_slipping
-            self.witness.add(returns, not (self._finder.odd or slipping), step)
+            self.witness.add(returns, not (self._finder.odd or slipping), belief.history)
         if not belief.started:
             self.review(belief)
 

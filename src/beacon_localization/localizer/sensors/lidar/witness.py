@@ -11,6 +11,7 @@ import numpy as np
 from ....estimation.gaussian import Array, median, wrap
 from ....geometry import Pose
 from ...integrity.testimony import Drive, Testimony, Witness, distance_cause, is_alike, turn_cause
+from ...motion.history import OdometryHistory
 from .matching import match
 from .readings import RAGGED, Returns
 from .search import LOOSE, spread_out
@@ -82,18 +83,18 @@ class ScanWitness(Witness):
             self._agreed, self._faced_ahead = set(), False
         self._takeovers, self._yaw, self._confirmed = takeovers, yaw, confirmed
 
-    def add(self, returns: Returns, fitting: bool, step: Pose) -> None:
-        """`fitting`: the scans fit the map as usual. `step` is the odometry's, since the last
-        scan."""
+    def add(self, returns: Returns, fitting: bool, odometry: OdometryHistory) -> None:
+        """`fitting`: the scans fit the map as usual."""
         earlier = self._earlier or returns._replace(stamp=-math.inf)
-        seconds = returns.stamp - earlier.stamp
-        if seconds < PAIR_SECONDS[0] or (returns.lidar != earlier.lidar and seconds < CALM_SECONDS):
+        seconds, step = returns.stamp - earlier.stamp, odometry.since(earlier.stamp)
+        shown = {"distance": abs(step.x) > LEAST_SHIFT, "turn": abs(step.yaw) > LEAST_TURN}
+        urgent = not fitting or self._idle
+        # A slow robot takes longer to show anything.
+        soonest = PAIR_SECONDS[0] if urgent or any(shown.values()) else PAIR_SECONDS[1] / 2
+        if seconds < (soonest if returns.lidar == earlier.lidar else CALM_SECONDS):
             return
         self._earlier = returns
-        shown = {"distance": abs(step.x) > LEAST_SHIFT, "turn": abs(step.yaw) > LEAST_TURN}
-        wanted = (
-            not fitting or self._idle or any(shown[name] for name in shown.keys() - self._agreed)
-        )
+        wanted = urgent or any(shown[name] for name in shown.keys() - self._agreed)
         if seconds > PAIR_SECONDS[1] or not (wanted or returns.stamp - self._paired > CALM_SECONDS):
             return
         self._paired, starts = returns.stamp, np.outer(TURNS, (0.0, 0.0, 1.0))
