@@ -189,6 +189,29 @@ def test_the_map_shows_that_it_is_the_wheels_that_have_the_wrong_size():
     assert run.score(25.0).position_rmse < 0.1
 
 
+def test_the_lidar_of_a_slow_robot_judges_its_wheels_too():
+    site, outcome = drawn(71, "wheel radius")
+    assert site.map
+    assert outcome.suspects == ["wheels"]
+    assert outcome.named
+
+
+@pytest.mark.parametrize("factors", [(0.5, 0.5), (1.7, 1.7), (1.7, 1.0)])
+def test_wheels_of_another_size_are_named_beside_radios_and_a_gyro(factors):
+    trip, fault = laps((*RADIOS, "imu")), of_wheels(lambda _: factors)
+    run = trip.localize(fault(ROOM, trip.events, np.random.default_rng(0), 0.0)[1], ROOM)
+    assert "wheels" in run.localizer.suspects()
+    assert not run.count("ranges", "distrusted")
+    assert wrong_seconds(run) <= 3.0
+
+
+def test_markers_that_fit_the_drive_dispute_a_mistyped_site_also_once_out_of_view():
+    site, outcome = drawn(166, "ids swapped")
+    assert site.markers
+    assert outcome.named
+    assert outcome.wrong <= 3.0
+
+
 def test_two_carries_in_a_row_are_no_fault_of_the_radios():
     places = {20.0: Pose(1.2, 3.5, -1.0), 33.0: Pose(5.0, 1.5, 2.0)}
 

@@ -121,7 +121,7 @@ def test_one_bad_beacon_does_not_move_a_parked_robot(metres):
     assert all(estimate.localized for estimate in run.between(15.0))
 
 
-@pytest.mark.parametrize("seed", [0, 4])
+@pytest.mark.parametrize("seed", [0, 4, 10])
 def test_a_beacon_whose_error_creeps_in_is_named_and_does_not_drag(seed):
     trip = drive(110.0, lap, seed=seed)
 

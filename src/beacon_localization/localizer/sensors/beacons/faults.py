@@ -27,6 +27,8 @@ MIN_BEACONS = 4
 """Three fix the position with one to spare, and a fourth tells which one is wrong."""
 BAD_READINGS = 6
 """In a row. A rival that ignores the beacon costs little, so it starts before that is named."""
+CREPT = 3.0**2
+"""Squared sigmas. A fault that creeps in spoils no one reading, and gathers in the slow error."""
 CHECK_SECONDS = 4.0
 """s. How often rivals are started, which bounds their cost. Each has two such spells to gain."""
 CLUTTER_METRES = 20.0
@@ -55,6 +57,8 @@ class BeaconFaults:
         self._last_bad.update(dict.fromkeys(bad, belief.travel))
         if bad and self._is_cluttered(belief):
             bad = [link for link in bad if belief.state.blocked[link][0] <= 0.5]
+        trusted = [link for link in beacons if link not in (*bad, leader.doubted)]
+        bad += [link for link in trusted if belief.landmarks.slow_surprise(link) > CREPT]
         strained = False
         if now - self._revised >= CHECK_SECONDS and not belief.coasting:
             self._revised, strained = now, _revise(belief, beacons)
