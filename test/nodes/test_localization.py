@@ -24,7 +24,7 @@ from beacon_localization.nodes.localization import LocalizationNode
 from beacon_localization.nodes.shell import LATCHED
 from beacon_localization.pipeline.docks import DockSighting
 from beacon_localization.site import Target
-from support.drives import SITE, drive, lap, parked
+from support.drives import SITE, drive, drive_in, lap, parked
 
 
 @pytest.mark.parametrize(
@@ -158,6 +158,21 @@ def test_what_rviz_and_the_diagnostics_show(graph, site):
     marks.clear()  # As rviz's Reset does.
     graph.until(lambda: marks)
     graph.until(lambda: graph.said("no messages on /lines") and not robot.flags[-1].data)
+
+
+def test_the_path_has_no_stroke_across_a_carry(graph, site):
+    def script(seconds, world):
+        if round(seconds, 2) == 8.0:
+            world.pose = Pose(1.2, 1.0, 0.5)
+        return 0.22, 0.1
+
+    robot, paths = Robot(graph, site), graph.listen(Path, "path")
+    robot.play((trip := drive_in(SITE, 16.0, script)).events)
+    paths.clear()
+    graph.until(lambda: paths)
+    spots = np.array([(own.pose.position.x, own.pose.position.y) for own in paths[-1].poses])
+    assert spots[-1] == pytest.approx(trip.truth[-1, 1:3], abs=0.2)
+    assert np.hypot(*np.diff(spots, axis=0).T).max() < 0.5
 
 
 def test_nav2s_default_rotation_turns_the_dock_pose_towards_the_marker(graph, tmp_path):

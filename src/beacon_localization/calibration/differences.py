@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import maximum_filter
 
 from ..estimation.gaussian import Array
 from ..grid import Grid
@@ -29,6 +28,8 @@ class Differences(NamedTuple):
 
 def differences(grid: Grid, scans: Sequence[Reading]) -> Differences:
     """`scans` are readings that were matched while the robot was localized."""
+    from scipy.ndimage import maximum_filter  # Slow to import, and only a map needs it.
+
     factor = max(CELL / grid.resolution, (grid.cells.size / MAX_CELLS) ** 0.5, 1.0)
     grid = grid.coarser(round(factor))
     counts = RayCounts(grid, 2 * grid.resolution)

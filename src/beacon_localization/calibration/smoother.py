@@ -44,6 +44,7 @@ def smooth(localizer: Localizer) -> Smoothed:
         raise InputError("to smooth a drive, make its localizer with journal=Journal()")
     if not any(journal.estimates):
         raise InputError("there is nothing to smooth: the localizer has given no estimate")
+    tracker.end_round()
     sensors, breaks = {sensor.spec: sensor for sensor in tracker.sensors}, find_breaks(journal)
     broken = {step: variance for step, _, variance in breaks}
     frames = Keyframes(journal.steps, journal.stalled, broken)

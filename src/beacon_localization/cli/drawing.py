@@ -28,6 +28,7 @@ matplotlib.rcParams.update(
     {
         "text.parse_math": False,  # Ids are text, even with a dollar in them.
         "font.size": 9,
+        "axes.titley": 1.0,  # Or all labels would be laid out once more, to find room for it.
         "axes.spines.top": False,
         "axes.spines.right": False,
         "legend.frameon": False,

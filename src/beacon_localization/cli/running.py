@@ -34,7 +34,7 @@ def _leave_interrupts_to_parent() -> None:
 def run(app: Callable[[], object]) -> None:
     """A wrong input ends in one message. An interrupt unwinds, so that nothing is left behind."""
     statuses: list[int] = []
-    gc.set_threshold(100_000)  # Or each collection would walk through a growing journal.
+    gc.set_threshold(2_000_000)  # Or each collection would walk through a growing journal.
 
     def unwind(number: int) -> None:
         statuses.append(status := shell_status(number))
@@ -48,5 +48,6 @@ def run(app: Callable[[], object]) -> None:
         sys.exit(f"error: {error}")
     finally:
         exit_on_interrupt(__name__)
+        gc.freeze()  # Or Python would walk through it all again as it ends.
         if statuses:  # On its way out, a library may have turned the exit into an error.
             sys.exit(statuses[0])

@@ -10,7 +10,7 @@ import numpy as np
 from ...estimation.gaussian import Array
 from ...grid import Grid
 from ...localizer.filter.blocks import Block
-from ...localizer.sensors.beacons.obstacles import EXCESS, obstacles_between
+from ...localizer.sensors.beacons.obstacles import EXCESS, count_obstacles
 from ...localizer.sensors.beacons.readings import RADIO
 from ...site import Landmark
 from .landmarks import SQUARED_RISE_SIGMA
@@ -45,7 +45,7 @@ def among_walls(
 
     def cost(spots: Array, measured: Array, shift: complex) -> float:
         place, noise = complex(x, y) + shift, NOISE + NOISE_SHARE * measured
-        crossed = np.array([obstacles_between(grid, spot, place) for spot in spots.tolist()])
+        crossed = count_obstacles(grid, spots, place)
         slant = np.hypot(np.abs(spots - place), z - antenna_height) + 1e-3
         rows = np.column_stack([slant, np.ones(len(spots)), 0.5 / slant, crossed])
         rows *= sigmas / noise[:, None]

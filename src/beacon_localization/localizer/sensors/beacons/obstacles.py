@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....estimation.gaussian import Array
 from ....grid import LIKELY_OCCUPIED, Grid
 from ...filter.blocks import Block
 
@@ -22,13 +23,22 @@ class Obstacles(NamedTuple):
 
 
 def obstacles_between(grid: Grid, antenna: complex, beacon: complex) -> Obstacles:
-    reach, (height, width) = abs(beacon - antenna), grid.cells.shape
-    stations = np.arange(0.0, min(reach - MOUNTING, 100.0), grid.resolution / 2)
-    cells = grid.locate(antenna + stations * ((beacon - antenna) / (reach + 1e-9)))
+    return Obstacles(*count_obstacles(grid, np.array([antenna]), beacon)[0].tolist())
+
+
+def count_obstacles(grid: Grid, antennas: Array, beacon: complex) -> Array:
+    """For the link from each antenna, a row of walls and surfaces."""
+    step, reach, (height, width) = grid.resolution / 2, np.abs(beacon - antennas), grid.cells.shape
+    counts = np.ceil((reach - MOUNTING).clip(0.0, 100.0) / step).astype(int)
+    links = np.repeat(np.arange(len(antennas)), counts)
+    stations = np.arange(len(links)) - (np.cumsum(counts) - counts)[links]
+    strides = (beacon - antennas) * (step / (reach + 1e-9))
+    cells = grid.locate(antennas[links] + stations * strides[links])
     inside = (cells.real >= 0) & (cells.imag >= 0) & (cells.real < width) & (cells.imag < height)
-    cells = cells[inside]
-    solid = grid.cells[cells.imag.astype(int), cells.real.astype(int)] >= LIKELY_OCCUPIED
-    gaps = np.diff(np.flatnonzero(solid)) * (grid.resolution / 2)
-    if not solid.any():
-        return Obstacles()
-    return Obstacles(1 + int((gaps > THICKEST).sum()), 1 + int((gaps > grid.resolution).sum()))
+    flat = cells.imag.astype(int) * width + cells.real.astype(int)
+    solid = inside & (grid.cells.take(flat, mode="clip") >= LIKELY_OCCUPIED)
+    links, stations = links[solid], stations[solid]
+    gaps = np.full(len(links), np.inf)  # The first on a link begins a wall.
+    gaps[1:] = np.where(links[1:] == links[:-1], np.diff(stations) * step, np.inf)
+    limits = THICKEST, grid.resolution
+    return np.transpose([np.bincount(links[gaps > own], minlength=len(antennas)) for own in limits])
