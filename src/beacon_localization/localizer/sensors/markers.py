@@ -21,6 +21,8 @@ from ..integrity.landmark_witness import LandmarkWitness
 from ..log import Log
 from .sensor import MAX_DISTANCE, Agreement, Sensor
 
+PRINT_SIGMA = 0.007
+"""Share of a marker's size. Printers scale, and paper curls."""
 CAMERA = SensorSpec(
     name="camera",
     stream="sightings",
@@ -49,6 +51,7 @@ CAMERA = SensorSpec(
     },
     outliers=OutlierModel.symmetric(2, 0.7),  # A misread id: twice the range, or 40° off.
     noise_terms={"slow_marker_scale": 0.007, "slow_marker_bearing": 0.005},  # Share, and rad.
+    free_sigmas=(0.7, 0.7, PRINT_SIGMA),  # m, m, and its size as before.
     least_noise=0.11,
     usual_delay=0.7,
     capacity=(18, 24),
@@ -61,8 +64,6 @@ TILT_OUTLIERS = OutlierModel(  # A marker's tilt can flip to its mirror image.
     Component("noisy", 0.1, 4.0),
     Component("wild", 0.1, 1.0, floor=1.5**2),
 )
-PRINT_SIGMA = 0.007
-"""Share of a marker's size. Printers scale, and paper curls."""
 VIEW_LENGTH = 0.25
 """m. Over about this distance, a marker moves on to other pixels and other light."""
 RANGE_SHARE, BEARING_SIGMA = 0.015, 0.015

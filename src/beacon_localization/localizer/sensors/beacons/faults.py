@@ -2,7 +2,8 @@
 
 One that plainly disagrees is ignored at once. The audit's window, fitted without each beacon in
 turn, shows which is at fault and where it really is, also where it has dragged the pose. A smaller
-error hides in the calibration, and `revise` finds it.
+error hides in the calibration, and `revise` finds it. So it does a misplaced marker, which would
+otherwise have the beacons blamed.
 """
 
 import math
@@ -19,6 +20,7 @@ from ...filter.filter import CALIBRATING_TRAVEL, Filter
 from ...filter.links import RECENT_SECONDS, STEADY_READINGS
 from ...filter.reading import Link
 from ...integrity.landmark_case import Case, Refit
+from ..markers import CAMERA
 from .fixes import FIX_SIGMA
 from .misplaced import NOTABLE_SIGMAS, revise
 from .readings import RADIO
@@ -61,7 +63,8 @@ class BeaconFaults:
         bad += [link for link in trusted if belief.landmarks.slow_surprise(link) > CREPT]
         strained = False
         if now - self._revised >= CHECK_SECONDS and not belief.coasting:
-            self._revised, strained = now, _revise(belief, beacons)
+            markers = [k for k, own in links.items() if own.sensor is CAMERA]
+            self._revised, strained = now, _revise(belief, beacons + markers)
         if (bad or strained or leader.doubted) and now - self._questioned >= CHECK_SECONDS:
             self._questioned, rival = now, Hypothesis(expires=now + 2 * CHECK_SECONDS)
             for link in bad:
@@ -102,8 +105,8 @@ def _place(refit: Refit) -> Array | None:
     return np.append(fix.position, 0.0) if sharp and fix.chi_square < len(sigmas) else None
 
 
-def _revise(belief: Filter, beacons: list[Link]) -> bool:
-    """Start rivals that trust the site's places for all beacons, or for all but one.
+def _revise(belief: Filter, landmarks: list[Link]) -> bool:
+    """Start rivals that trust the site's places for all landmarks, or for all but one.
 
     True where the best of them cannot be worked out, and shows only that something is wrong.
     """
@@ -115,7 +118,7 @@ def _revise(belief: Filter, beacons: list[Link]) -> bool:
         return False
     # A fault that still grows lies in the slow error, which the exchange of priors leaves out.
     against, options = belief.landmarks.slow_surprise(tied) / 2 if tied else 0.0, []
-    for freed in (*beacons, None):
+    for freed in (*landmarks, None):
         found = revise(belief, tied, freed) if freed != tied else None
         if found and (freed is None or found.shift > NOTABLE_SIGMAS):
             log_odds = found.log_odds + WRONG_ODDS * (bool(freed) - bool(tied)) - against

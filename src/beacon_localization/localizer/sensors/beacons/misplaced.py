@@ -1,7 +1,7 @@
-"""The evidence that a beacon is misplaced, by exchanging the prior of its place.
+"""The evidence that a landmark is misplaced, by exchanging the prior of its place.
 
-The calibration absorbs a misplaced beacon, so its ranges need not look wrong. But the state holds
-each beacon's survey error, and a Gaussian's prior can be exchanged for another afterwards. That
+The calibration absorbs a misplaced one, so its readings need not look wrong. But the state holds
+each landmark's survey error, and a Gaussian's prior can be exchanged for another afterwards. That
 gives the evidence for a wide prior, and the belief under it, from all that was ever measured.
 """
 
@@ -19,7 +19,7 @@ LEAST_SIGMAS = np.array([0.02, 0.02, 0.08])
 NOTABLE_SIGMAS = 13.0
 """Of the survey. A smaller shift, about a quarter of a metre, may be multipath."""
 KNOWN_SIGMA = 0.2
-"""m. A freed beacon must be placed this well before the evidence is believed."""
+"""m. A freed landmark must be placed this well before the evidence is believed."""
 MAX_SHIFT = 1.2
 """m. Beyond this, the tangents that were taken say nothing."""
 
@@ -29,7 +29,7 @@ class Revision(NamedTuple):
     """Against the leader's belief."""
     belief: Gaussian
     shift: float
-    """How far the freed beacon then lies from the site's place, in the survey's sigmas."""
+    """How far the freed landmark then lies from the site's place, in the survey's sigmas."""
     sound: bool
     """Otherwise it shows only that something is wrong."""
 
