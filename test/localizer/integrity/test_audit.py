@@ -212,6 +212,15 @@ def test_markers_that_fit_the_drive_dispute_a_mistyped_site_also_once_out_of_vie
     assert outcome.wrong <= 3.0
 
 
+def test_a_slow_robot_is_judged_over_a_longer_time():
+    script = through((4.8, 1.0), (4.8, 4.0), speed=0.07)
+    trip = drive_in(ROOM, 70.0, script, RADIOS, 3, (2.5, 1.0, 0.0))
+    beacons = ROOM.beacons | {"1": ROOM.beacons["3"], "3": ROOM.beacons["1"]}
+    run = trip.localize(site=replace(ROOM, beacons=beacons), calibrated=False)
+    assert "site" in run.localizer.suspects()
+    assert not any(estimate.localized for estimate in run.between(60.0))
+
+
 def test_two_carries_in_a_row_are_no_fault_of_the_radios():
     places = {20.0: Pose(1.2, 3.5, -1.0), 33.0: Pose(5.0, 1.5, 2.0)}
 

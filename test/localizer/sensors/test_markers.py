@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -7,7 +8,7 @@ from faults import (
     changed,
 )
 from miswiring import confidently_wrong
-from support.drives import SITE, drive_in, lap, parked
+from support.drives import SITE, drive, drive_in, lap, parked
 
 
 def test_doubtful_sightings_from_one_spot_leave_the_covariance_positive():
@@ -42,3 +43,11 @@ def test_a_lone_marker_that_disagrees_leaves_the_pose_in_doubt():
     run = drive_in(SITE, 55.0, script, ("markers", "wheels")).localize()
     assert confidently_wrong(run.estimates, run.truth, 0.0) <= 3.0
     assert run.estimates[-1].covariance[0, 0] < 0.15**2
+
+
+def test_a_misplaced_marker_is_named_and_no_beacon_is_blamed():
+    trip, (x, y, z) = drive(45.0, lap, ("ranges", "wheels", "markers")), SITE.markers["3"].position
+    markers = SITE.markers | {"3": replace(SITE.markers["3"], position=(x, y + 0.8, z))}
+    run = trip.localize(site=replace(SITE, markers=markers), calibrated=False)
+    assert run.localizer.suspects() == ["marker 3"]
+    assert run.worst(30.0) < 0.15

@@ -13,6 +13,7 @@ from ..filter.reading import SensorSpec
 from .landmark_case import BETTER, GOOD, Case, Repair, Sample, Standing
 from .path_fit import ANGLE, DISTANCE, HEIGHT, SCALE, SIGMAS, TURN
 from .testimony import (
+    LONGEST_WINDOW,
     WINDOW_SECONDS,
     Drive,
     Testimony,
@@ -60,7 +61,7 @@ class LandmarkWitness(Witness):
         if sample.stamp > self._kept.get(sample.landmark, -math.inf) + SAMPLE_SECONDS:
             self._kept[sample.landmark] = sample.stamp
             self._samples.append(sample)
-            while self._samples[0].stamp < sample.stamp - WINDOW_SECONDS:
+            while self._samples[0].stamp < sample.stamp - LONGEST_WINDOW:
                 self._samples.popleft()
 
     def testify(self, drive: Drive, time_offset: float) -> list[Testimony]:

@@ -9,7 +9,15 @@ import numpy as np
 from ...estimation.gaussian import median
 from ...geometry import Pose
 from ..motion.odometry import MAX_RATE, Step
-from .testimony import WINDOW_SECONDS, Drive, Testimony, is_alike, turn_cause
+from .testimony import (
+    LONGEST_WINDOW,
+    WINDOW_METRES,
+    WINDOW_SECONDS,
+    Drive,
+    Testimony,
+    is_alike,
+    turn_cause,
+)
 
 NODE_SECONDS = 0.19
 """s. Steps are joined into stretches this long, over which a path is as good as straight."""
@@ -25,13 +33,14 @@ class Window:
         self._nodes: deque[tuple[float, complex, float, float, float, bool]] = deque()
         self._shift, self._wheels, self._gyro, self._raw = 0j, 0.0, 0.0, 0.0
         self._stamp = self._closed = -math.inf
+        self._metres = 0.0
 
     def add(self, step: Step, stalled: bool) -> None:
         if step.stamp <= self._stamp:
             return
         self._stamp = step.stamp
         if step.source is None:
-            self._nodes.clear()
+            self.clear()
             return
         self._shift += step.shift * cmath.rect(1.0, self._wheels)
         self._wheels += step.turn if step.wheel_turn is None else step.wheel_turn
@@ -41,11 +50,20 @@ class Window:
             node = step.stamp, self._shift, self._wheels, self._gyro, self._raw, stalled
             self._nodes.append(node)
             self._closed, self._shift, self._wheels, self._gyro, self._raw = step.stamp, 0j, 0, 0, 0
-            while self._nodes[0][0] < step.stamp - WINDOW_SECONDS:
-                self._nodes.popleft()
+            self._trim(step.stamp)
+
+    def _trim(self, now: float) -> None:
+        nodes = self._nodes
+        self._metres += abs(nodes[-1][1])
+        while (age := now - nodes[0][0]) > WINDOW_SECONDS:
+            _, shift, turn, *_ = nodes[0]
+            if (shift or turn) and self._metres < WINDOW_METRES and age < LONGEST_WINDOW:
+                return
+            self._metres -= abs(nodes.popleft()[1])
 
     def clear(self) -> None:
         self._nodes.clear()
+        self._metres = 0.0
 
     def drive(self, since: float, pose: Pose) -> tuple[Drive, list[Testimony]] | None:
         """With what the gyro says of the wheels."""
