@@ -92,7 +92,9 @@ class Tracker:
 
     def predict(self, step: Step) -> Step:
         """Returns the step as it was used, without what is not trusted in it."""
-        self.audit.window.add(step, self.filter.bank.leader.stalled)
+        leader = self.filter.bank.leader
+        site_in_doubt = bool(leader.doubted) or "site" in self._obeyed.suspects
+        self.audit.window.add(step, leader.stalled, site_in_doubt)
         self._rolling += step.travel
         dropped = self._obeyed.dropped
         if step.source:

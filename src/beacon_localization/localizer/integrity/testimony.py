@@ -11,7 +11,8 @@ from ...shared import Shared
 WINDOW_SECONDS = 24.0
 """s. Long enough to hold a turn and the legs to either side, and short enough for poor odometry."""
 WINDOW_METRES, LONGEST_WINDOW = 3.5, 60.0
-"""m and s. A slow robot's window reaches further back, until it holds so much driving."""
+"""m and s. While the site is in doubt, a slow robot's window reaches back until it holds so much
+driving. Always to do so would hold a sound robot's odometry to too much."""
 MOST_RATIO = 1.35
 """No wear, load or slip makes two sensors differ by more in a distance or a turn."""
 WRONG_WAY = "the robot turns the other way than its wheels say: are they swapped, or reversed?"

@@ -35,7 +35,7 @@ class Window:
         self._stamp = self._closed = -math.inf
         self._metres = 0.0
 
-    def add(self, step: Step, stalled: bool) -> None:
+    def add(self, step: Step, stalled: bool, site_in_doubt: bool) -> None:
         if step.stamp <= self._stamp:
             return
         self._stamp = step.stamp
@@ -50,14 +50,14 @@ class Window:
             node = step.stamp, self._shift, self._wheels, self._gyro, self._raw, stalled
             self._nodes.append(node)
             self._closed, self._shift, self._wheels, self._gyro, self._raw = step.stamp, 0j, 0, 0, 0
-            self._trim(step.stamp)
+            self._trim(step.stamp, LONGEST_WINDOW if site_in_doubt else WINDOW_SECONDS)
 
-    def _trim(self, now: float) -> None:
+    def _trim(self, now: float, longest: float) -> None:
         nodes = self._nodes
         self._metres += abs(nodes[-1][1])
         while (age := now - nodes[0][0]) > WINDOW_SECONDS:
             _, shift, turn, *_ = nodes[0]
-            if (shift or turn) and self._metres < WINDOW_METRES and age < LONGEST_WINDOW:
+            if (shift or turn) and self._metres < WINDOW_METRES and age < longest:
                 return
             self._metres -= abs(nodes.popleft()[1])
 
