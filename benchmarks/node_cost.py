@@ -103,7 +103,8 @@ def activate(node, executor, grid, names=("amcl",)) -> None:
     node.create_publisher(OccupancyGrid, "map", LATCHED).publish(message)
     for name in names:
         client = node.create_client(ChangeState, f"{name}/change_state")
-        client.wait_for_service()
+        if not client.wait_for_service(timeout_sec=60.0):
+            raise RuntimeError(f"{name} did not start")
         time.sleep(1.0)  # For the way back, which is discovered apart.
         for change in (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE):
             answer = client.call_async(ChangeState.Request(transition=Transition(id=change)))
