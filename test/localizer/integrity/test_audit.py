@@ -233,3 +233,9 @@ def test_two_carries_in_a_row_are_no_fault_of_the_radios():
     assert len(run.notices("found again")) == 2
     assert not run.count("ranges", "distrusted")
     assert all(estimate.localized for estimate in run.between(37.0))
+
+
+def test_markers_that_put_the_robot_elsewhere_widen_the_pose_that_wrong_beacons_hold():
+    """Two of the four are wrong, and leaving one out fits this drive."""
+    kind, site, events, truth, _ = campaign.draw(66, "two beacons wrong")
+    assert campaign.localize(kind, site, events, truth, 50.0).wrong <= 3.0

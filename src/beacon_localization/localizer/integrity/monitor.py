@@ -135,11 +135,11 @@ class Monitor:
 
     def _unchecked(self, belief: Filter, audit: Audit, voices: list[_Voice]) -> float:
         """The least of the sensors that are heard; with none, the most that is still feared."""
-        if heard := [own.agreement.unchecked for own in voices if own.heard]:
+        if heard := {own.name: own.agreement.unchecked for own in voices if own.heard}:
             self._measured_at = belief.travel
-            # Furniture may hold the scans, and the calibration then takes up the difference.
-            apart = max(own.apart for own in voices) * any(own.dense for own in voices)
-            return max(min(heard), apart / 2)
+            # Furniture or wrong beacons may hold the pose, and the calibration takes up the rest.
+            apart = [own.apart / 2 for own in voices if heard.keys() - {own.name}]
+            return max([min(heard.values()), *apart])
         blind = 0.0 if _shown(belief, audit, "distance") else belief.travel - self._measured_at
         return max([UNPROVEN * blind, *(own.agreement.unchecked for own in voices)])
 
