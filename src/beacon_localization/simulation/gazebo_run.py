@@ -28,8 +28,8 @@ MODULES = {
 }
 START_SECONDS = 180.0
 """Real seconds, enough for software rendering on a loaded machine."""
-STUCK_SECONDS = 90.0
-"""Simulated seconds with no progress, enough for several search circles."""
+STUCK_SECONDS = 240.0
+"""Simulated seconds with no progress, enough to wander twice round a room that has a twin."""
 
 
 def run(
