@@ -19,7 +19,7 @@ MODELS = {  # Each with its number of states, and those that are scales.
     "range with walls": (BeaconRange(4 + 3j, 2.0, 0.0, 2, 3, viewpoint=VIEW), 14, [4]),
     "held range": (BeaconRange(4 + 3j, 2.0, 1.0, calibrating=False, viewpoint=VIEW), 11, []),
     "fix": (FixModel(0.3, 1.0, viewpoint=VIEW), 9, []),
-    "sighting": (MarkerSighting(4 + 3j, view_terms(5.0, 0.4), viewpoint=VIEW), 19, [4]),
+    "sighting": (MarkerSighting(4 + 3j, view_terms(0.4), viewpoint=VIEW), 19, [4]),
     "facing": (MarkerFacing(1.0, 0.2), 1, []),
     "wall": (
         WallDistance(np.array([2 - 1j, 2 + 1j]), np.array([3 - 6j, 2.5 + 6j]), viewpoint=VIEW),

@@ -37,7 +37,7 @@ def test_the_dock_is_corrected_by_all_that_is_known_of_the_camera(marker):
     viewpoint, seen = Viewpoint(complex(*camera[:2]), yaw=camera.yaw), (1.0, 0.0)
     for _ in range(10):  # The lens's errors depend on where the marker appears.
         log_range, bearing = MarkerSighting(
-            marker, view_terms(*seen), viewpoint=viewpoint
+            marker, view_terms(seen[1]), viewpoint=viewpoint
         ).evaluate(x)
         seen = cmath.exp(log_range).real, bearing
     localizer = Localizer(replace(SITE, targets={"dock": Target("1", 0.4)}), calibration=stored)

@@ -23,7 +23,8 @@ class MarkerSighting(SensorModel):
         bearing   = b - mounting angle + b₁ sin b + b₂ (1 - cos b) + slow
 
     In the logarithm, errors that grow with distance are plain sums. As products they would make a
-    longer distance look likelier, and the estimate would drift away from the markers.
+    longer distance look likelier, and the estimate would drift away from the markers. r₃ multiplies
+    the predicted d: the measured one carries its own noise, which r₃ would then learn to explain.
 
     States: x, y, yaw | time offset, scale, offset, r₁, r₂, r₃, mounting angle, b₁, b₂, mounting
     error forward and left | survey error x, y, the marker's own scale | slow errors of range and
@@ -45,6 +46,7 @@ class MarkerSighting(SensorModel):
         value = apply(self.view, x)
         stretched = x[..., 4] * distance
         reading = np.maximum(stretched + x[..., 5], 0.01)
+        bent = np.minimum(distance, MAX_BEND_DISTANCE)
 
         # log(sight) is log d + i b, so one complex derivative gives both rows.
         moves = np.zeros(x.shape, dtype=complex)
@@ -54,20 +56,22 @@ class MarkerSighting(SensorModel):
         moves[..., 12], moves[..., 13] = turn, 1j * turn
         moves /= -sight[..., None]
         jacobian = np.empty((*x.shape[:-1], 2, x.shape[-1]))
-        jacobian[..., 0, :] = moves.real * (stretched / reading)[..., None] + self.view[..., 0, :]
+        growth = stretched / reading + x[..., 8] * distance * (distance == bent)
+        jacobian[..., 0, :] = moves.real * growth[..., None] + self.view[..., 0, :]
         jacobian[..., 1, :] = moves.imag + self.view[..., 1, :]
         jacobian[..., 0, 4], jacobian[..., 0, 5] = distance / reading, 1.0 / reading
+        jacobian[..., 0, 8] = bent
         jacobian[..., 1, 2] -= 1.0
         jacobian[..., 1, 3] -= self.viewpoint.yaw_rate
-        value[..., 0] += np.log(reading)
+        value[..., 0] += np.log(reading) + x[..., 8] * bent
         value[..., 1] += np.angle(sight) - camera.heading
         return value, jacobian
 
 
-def view_terms(distance: float, bearing: float) -> Array:
+def view_terms(bearing: float) -> Array:
     """How the states add to the log range and to the bearing, where the marker appeared."""
     side, edge, terms = math.sin(bearing), 1.0 - math.cos(bearing), np.zeros((2, 19))
-    terms[0, [6, 7, 8, 16, 17]] = side, edge, min(distance, MAX_BEND_DISTANCE), 1.0, 1.0
+    terms[0, [6, 7, 16, 17]] = side, edge, 1.0, 1.0
     terms[1, [9, 10, 11, 18]] = -1.0, side, edge, 1.0
     return terms
 
@@ -77,9 +81,12 @@ def undistort(distance: float, bearing: float, camera: Sequence[float]) -> compl
 
     `camera` holds the eleven states from the time offset on.
     """
-    _, scale, offset, *_, forward, left = camera
-    log_range, turn = view_terms(distance, bearing)[:, 3:14] @ camera
-    true = (distance * math.exp(-log_range) - offset) / scale
+    _, scale, offset, _, _, bend, *_, forward, left = camera
+    log_range, turn = view_terms(bearing)[:, 3:14] @ camera
+    true = distance
+    for _ in range(3):  # The bend is slight, so each round gains two digits.
+        bent = bend * min(true, MAX_BEND_DISTANCE)
+        true = (distance * math.exp(-log_range - bent) - offset) / scale
     return complex(forward, left) + cmath.rect(true, bearing - turn)
 
 

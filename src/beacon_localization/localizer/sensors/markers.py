@@ -90,7 +90,7 @@ def sighting_reading(event: Sighting, marker: Landmark) -> Reading:
         math.hypot(event.distance_sigma or RANGE_SHARE * distance, LEAST_ALONG) / distance,
         math.hypot(event.bearing_sigma or BEARING_SIGMA, LEAST_ACROSS / distance),
     )
-    place, view = complex(*marker.position[:2]), view_terms(distance, event.bearing)
+    place, view = complex(*marker.position[:2]), view_terms(event.bearing)
     return Reading(
         event.stamp,
         CAMERA,
