@@ -51,3 +51,15 @@ def test_a_misplaced_marker_is_named_and_no_beacon_is_blamed():
     run = trip.localize(site=replace(SITE, markers=markers), calibrated=False)
     assert run.localizer.suspects() == ["marker 3"]
     assert run.worst(30.0) < 0.15
+
+
+def test_noise_in_the_ranges_does_not_pass_for_a_bend_in_the_cameras_scale():
+    trip, rng = drive(90.0, lap, ("ranges", "wheels", "markers")), np.random.default_rng(0)
+
+    def blur(event):
+        sigma = 0.05 * event.distance
+        return event._replace(distance=rng.normal(event.distance, sigma), distance_sigma=sigma)
+
+    learned = trip.localize(changed(trip.events, Sighting, blur)).localizer.learned()
+    bend = learned.section("camera")["scale_by_distance"]
+    assert abs(bend.value) < bend.sigma
