@@ -15,3 +15,8 @@ gc.set_threshold(100_000)
 def own_ros_home(tmp_path_factory, monkeypatch):
     """So that no test's last pose is a hint to the next."""
     monkeypatch.setenv("ROS_HOME", str(tmp_path_factory.mktemp("ros")))
+
+
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.name not in ("test_recordings.py", "test_gazebo.py"))
